@@ -1,0 +1,1 @@
+"""Arrays in, models out. No I/O and no clock."""

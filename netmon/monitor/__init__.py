@@ -1,0 +1,1 @@
+"""Readings and ticks in, events and fit requests out. No I/O and no clock."""
