@@ -10,3 +10,5 @@ class Reading(Struct, gc=False):
     value: float
     time: float  # epoch seconds: the payload's own stamp, or else the arrival
     stamped: bool = True  # False where `time` is the arrival
+    device: str = ""  # whatever stamps it, and lives or dies as one; empty for the signal itself
+    on_change: bool = False  # the protocol announces deaths, so the value stands until the next reading
