@@ -1,0 +1,1 @@
+"""Sends events to those who subscribed to them: Alertmanager, webhooks and MQTT."""

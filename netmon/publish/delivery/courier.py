@@ -1,0 +1,132 @@
+"""One subscription's queue, and the task that empties it. Each event arrives at least once, and in order."""
+
+import asyncio
+import math
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, takewhile
+from typing import NamedTuple, NoReturn, Protocol
+
+import structlog
+
+from netmon.model.event import Event, Kind
+from netmon.model.status import Delivery
+from netmon.publish.delivery.http import DeliveryError, RejectedError
+from netmon.publish.delivery.receivers import Receiver
+from netmon.publish.delivery.subscription import Subscription
+
+QUEUE_LIMIT = 10_000  # past it, the oldest event is dropped
+BATCH_LIMIT = 50
+TIMEOUT = 10.0
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
+
+log = structlog.get_logger()
+
+
+class Outbox(Protocol):
+    """Keeps each subscription's events, under keys of its own, through a crash."""
+
+    async def discard(self, keys: Sequence[int]) -> None:
+        """Forgets events that need no more delivering."""
+
+
+class Parcel(NamedTuple):
+    key: int | None  # None where the outbox could not store it
+    event: Event
+
+
+def notice(kind: Kind, identity: str, message: str) -> Event:
+    """An event about delivery itself."""
+    now = time.time()
+    return Event(identity, now, kind, "firing", None, None, identity, message, since=now, severity="info")
+
+
+class Courier:
+    def __init__(self, subscription: Subscription, receiver: Receiver, outbox: Outbox) -> None:
+        self._subscription, self._receiver, self._outbox = subscription, receiver, outbox
+        self._queue: deque[Parcel] = deque()
+        self._finished: list[Parcel] = []  # which the outbox has yet to hear of
+        self._wake = asyncio.Event()
+        self._status = Delivery(subscription.name)
+        self._repeat_due = 0.0 if receiver.repeat_every < math.inf else math.inf
+        self._heartbeat_due = 0.0 if subscription.heartbeat else math.inf
+
+    @property
+    def status(self) -> Delivery:
+        return replace(self._status, queued=len(self._queue))
+
+    def enqueue(self, parcel: Parcel) -> None:
+        self._queue.append(parcel)
+        if len(self._queue) > QUEUE_LIMIT:
+            self._finished.append(self._queue.popleft())
+            self._status = replace(self._status, dropped=self._status.dropped + 1)
+        self._wake.set()
+
+    async def run(self) -> NoReturn:
+        pause = FIRST_PAUSE
+        while True:
+            await self._wait_for_work()
+            try:
+                await self._send_next()
+                pause = FIRST_PAUSE
+            except DeliveryError:
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, LONGEST_PAUSE)
+            await self._tell_outbox()
+
+    async def send(self, events: Sequence[Event]) -> None:
+        """One attempt, past the queue. Raises DeliveryError."""
+        try:
+            async with asyncio.timeout(TIMEOUT):
+                await self._receiver.send(events)
+        except TimeoutError:
+            raise self._failed(DeliveryError(f"the receiver did not answer within {TIMEOUT:g} s")) from None
+        except DeliveryError as error:
+            raise self._failed(error) from None
+        if self._status.problem:
+            log.info("Alerts are delivered again", subscription=self._subscription.name)
+        self._status = replace(self._status, delivered=self._status.delivered + len(events), problem="")
+
+    def _failed(self, error: DeliveryError) -> DeliveryError:
+        if str(error) != self._status.problem:
+            log.warning("Cannot deliver alerts", subscription=self._subscription.name, problem=str(error))
+        self._status = replace(self._status, failures=self._status.failures + 1, problem=str(error))
+        return error
+
+    async def _wait_for_work(self) -> None:
+        while not self._queue and (idle := min(self._repeat_due, self._heartbeat_due) - time.monotonic()) > 0:
+            self._wake.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(idle if idle < math.inf else None):
+                    await self._wake.wait()
+
+    async def _send_next(self) -> None:
+        now = time.monotonic()
+        if self._queue:
+            await self._send_batch()
+        elif self._subscription.heartbeat and self._heartbeat_due <= min(now, self._repeat_due):
+            await self.send([notice("heartbeat", "heartbeat", "netmon is running.")])
+            self._heartbeat_due = now + self._subscription.heartbeat
+        else:
+            await self.send([])
+            self._repeat_due = now + self._receiver.repeat_every
+
+    async def _send_batch(self) -> None:
+        first = self._queue[0].event
+        oldest = islice(self._queue, BATCH_LIMIT)
+        batch = list(takewhile(lambda p: (p.event.incident, p.event.state) == (first.incident, first.state), oldest))
+        try:
+            await self.send([parcel.event for parcel in batch])
+        except RejectedError:
+            self._status = replace(self._status, dropped=self._status.dropped + len(batch))
+        for parcel in batch:
+            if self._queue and self._queue[0] is parcel:  # unless an overflow took it meanwhile
+                self._finished.append(self._queue.popleft())
+
+    async def _tell_outbox(self) -> None:
+        finished, self._finished = self._finished, []
+        if keys := [parcel.key for parcel in finished if parcel.key is not None]:
+            await self._outbox.discard(keys)
