@@ -1,0 +1,68 @@
+"""A short description of a signal's long past: single lags first, then sums over ever wider bins."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from netmon.model.arrays import Floats, Ints
+
+SINGLE_LAGS = 10
+BIN_GROWTH = 1.45
+
+
+@dataclass(frozen=True)
+class LagBasis:
+    """Column c sums the lags `edges[c] + 1` to `edges[c + 1]`, so its weight is the impulse response at those lags."""
+
+    edges: tuple[int, ...]
+
+    @classmethod
+    def spanning(cls, lags: int) -> "LagBasis":
+        edges = list(range(min(lags, SINGLE_LAGS) + 1))
+        while edges[-1] < lags:
+            edges.append(round(edges[-1] * BIN_GROWTH))
+        return cls(tuple(edges))
+
+    @classmethod
+    def for_rows(cls, rows: int) -> "LagBasis":
+        """As long a past as a record of this length can tell about."""
+        return cls.spanning(min(max(rows // 40, 40), rows // 8, 1000))
+
+    @property
+    def span(self) -> int:
+        return self.edges[-1]
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def widths(self) -> Ints:
+        return np.diff(self.edges)
+
+    def features(self, series: Floats, before: Floats | float = 0.0) -> Floats:
+        """(..., rows) to (..., columns, rows). Each row sees only earlier rows, and `before` ahead of the first."""
+        sums, rows = self._running_sums(series, before), series.shape[-1]
+        columns = np.empty((*series.shape[:-1], self.size, rows))
+        for column, (near, far) in enumerate(pairwise(self.span - edge for edge in self.edges)):
+            np.subtract(sums[..., near : near + rows], sums[..., far : far + rows], out=columns[..., column, :])
+        return columns
+
+    def features_at(self, series: Floats, rows: Ints, before: Floats | float = 0.0) -> Floats:
+        """`features(series, before)[..., rows]`, at the cost of those rows alone."""
+        reach = self.span - np.array(self.edges)
+        return -np.diff(self._running_sums(series, before)[..., reach[:, None] + rows], axis=-2)
+
+    def per_lag(self, weights: Floats) -> Floats:
+        """Column weights as an impulse response over the lags 1 to `span`."""
+        return np.repeat(weights, self.widths, axis=-1)
+
+    def averaged(self, per_lag: Floats) -> Floats:
+        """The column weights nearest to an impulse response over the lags 1 to `span`."""
+        return np.add.reduceat(per_lag, self.edges[:-1], axis=-1) / self.widths
+
+    def _running_sums(self, series: Floats, before: Floats | float) -> Floats:
+        padded = np.empty((*series.shape[:-1], self.span + 1 + series.shape[-1]))
+        padded[..., : self.span + 1], padded[..., self.span + 1 :] = before, series
+        return np.cumsum(padded, axis=-1, out=padded)
