@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from netmon.model.action import ActionRecord
 from netmon.model.event import Event
 from netmon.model.signal import SignalInfo
 from netmon.model.topology import Topology
@@ -50,3 +51,8 @@ class Snapshot:
     alerts: tuple[Event, ...] = ()  # those firing now
     dropped: Mapping[str, int] = field(default_factory=dict)  # reason -> readings that got no place in a row
     skipped_fits: int = 0
+    failed_fits: int = 0
+    overload_rows: int = 0  # rows that could not be held back any longer for a late fit
+    watched_share: float | None = None  # of the baseline's links, those whose loss would be noticed
+    shelved: tuple[Event, ...] = ()  # would be firing, but for an operator's word
+    actions: tuple[ActionRecord, ...] = ()  # the latest, oldest first
