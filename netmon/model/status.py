@@ -63,3 +63,4 @@ class Status:
     storage: Storage = Storage()
     deliveries: tuple[Delivery, ...] = ()
     alerts: tuple[Event, ...] = ()  # firing about netmon itself; those about the plant are in the snapshot
+    refused: Mapping[str, int] = field(default_factory=dict)  # one of a few fixed words -> HTTP requests
