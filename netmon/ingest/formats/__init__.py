@@ -1,0 +1,1 @@
+"""What gateways publish, turned into samples. Nothing here knows of MQTT beyond the topic's text."""
