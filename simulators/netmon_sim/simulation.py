@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import compress
 
 import numpy as np
+from msgspec.structs import replace
 
 from netmon_sim.control import Control
 from netmon_sim.hydraulics import Floats, Hydraulics
@@ -101,6 +102,16 @@ class Simulation:
             links |= {(loop.tank, loop.pump), (loop.name, loop.pump)}
         stuck = {tank.name for tank in compress(self.plant.tanks, ~self._sensing)}
         return frozenset(link for link in links if stuck.isdisjoint(link))
+
+    def planned_links(self) -> dict[int, frozenset[tuple[str, str]]]:
+        """The true topology that the scenarios give from row 0, and from each row at which one starts or ends."""
+        rehearsal = Simulation(replace(self.plant, warm_up=0), scenarios=self.scenarios)
+        stages = {}
+        for row in sorted({0} | {row or 0 for each in self.scenarios for row in (each.start, each.end)}):
+            rehearsal.row = row
+            rehearsal._apply_scenarios()
+            stages[row] = rehearsal.links()
+        return stages
 
     def _apply_scenarios(self) -> None:
         for scenario in self.scenarios:

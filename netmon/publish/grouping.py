@@ -1,0 +1,80 @@
+"""Cuts a large plant into groups that each fit on a screen."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import networkx as nx
+
+from netmon.model.knowledge import Pair
+
+ON_ONE_SCREEN = 48  # signals
+_MOST_FOLDERS = 250
+_FEW = 8  # clusters smaller than this share a group
+
+
+def folders(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Each name's folder and label: `site/intake/level` among its like gives `intake` and `level`.
+
+    Names are cut at the deepest slash that still leaves several in each folder, so `TT101/value` stays whole.
+    """
+    paths = [name.split("/") for name in names]
+
+    def cut(depth: int) -> list[tuple[str, ...]]:
+        return [tuple(path[: min(depth, len(path) - 1)]) for path in paths]
+
+    shared = depth = 0
+    for deeper in range(1, max(map(len, paths), default=0)):
+        count = len(set(cut(deeper)))
+        if count > min(len(names) / 2, _MOST_FOLDERS):
+            break
+        depth, shared = deeper, deeper if count == 1 else shared
+    return {
+        name: ("/".join(folder[shared:]), "/".join(path[len(folder) :]) or name)
+        for name, path, folder in zip(names, paths, cut(depth), strict=True)
+    }
+
+
+def group(areas: Mapping[str, str], links: Collection[Pair]) -> dict[str, list[str]]:
+    """The signals of each area, given each signal's area. One that is too large is cut where few links cross."""
+    members = defaultdict(list)
+    for signal, area in areas.items():
+        members[area].append(signal)
+    groups: dict[str, list[str]] = {}
+    for area, signals in members.items():
+        parts = list(_pooled(_clusters(signals, links)))
+        for number, part in enumerate(parts, 1):
+            name = (area or "other") if len(parts) == 1 else f"{area or 'group'} {number}"
+            while name in groups or (name != area and name in members):
+                name += "′"
+            groups[name] = part
+    return groups
+
+
+def _clusters(signals: list[str], links: Collection[Pair]) -> Iterator[list[str]]:
+    if len(signals) <= ON_ONE_SCREEN:
+        yield signals
+        return
+    # Numbered nodes, because the order of a set of strings differs from one run to the next.
+    number = {signal: index for index, signal in enumerate(signals)}
+    inside = [(source, target) for source, target in links if source in number and target in number]
+    graph = nx.empty_graph(len(signals))
+    graph.add_edges_from(sorted((number[source], number[target]) for source, target in inside))
+    found = sorted(map(sorted, nx.community.louvain_communities(graph, seed=0)))
+    if len(found) == 1:
+        found = [found[0][: len(signals) // 2], found[0][len(signals) // 2 :]]
+    for cluster in found:
+        yield from _clusters([signals[index] for index in cluster], inside)
+
+
+def _pooled(clusters: Iterator[list[str]]) -> Iterator[list[str]]:
+    pool: list[str] = []
+    for cluster in clusters:
+        if len(cluster) >= _FEW:
+            yield cluster
+        elif len(pool) + len(cluster) <= ON_ONE_SCREEN:
+            pool += cluster
+        else:
+            yield pool
+            pool = cluster
+    if pool:
+        yield pool

@@ -1,0 +1,30 @@
+// The demo's valves and pumps.
+
+import { send } from "./api.js";
+import { h } from "./dom.js";
+import { words } from "./format.js";
+
+const POSITIONS = { valve: ["shut", "open"], pump: ["failed", "running"] };
+
+/** `point` is told which links a switch under the pointer makes, and `fail` why a switch did not move. */
+export function switchboard(switches, point, fail) {
+  const button = ({ name, kind, on, links }) => h(
+    "button.switch",
+    {
+      key: name,
+      role: "switch",
+      "aria-checked": String(on),
+      onclick: () => send("switches", { name, on: !on }).then(() => fail(null), fail),
+      onpointerenter: () => point(links),
+      onfocus: () => point(links),
+      onpointerleave: () => point([]),
+      onblur: () => point([]),
+    },
+    h("span.toggle"),
+    h("span", words(name.split("/").at(-1)), h("small", POSITIONS[kind][Number(on)])),
+  );
+  return switches.length > 0 && [
+    h("p", h("strong", "Break the plant."), " netmon cannot see these switches. It has only the signals to go by."),
+    h("div", switches.map(button)),
+  ];
+}
