@@ -3,7 +3,7 @@
 import heapq
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import NamedTuple, get_args
 
@@ -67,6 +67,7 @@ def families(snapshot: Snapshot, status: Status) -> list[Family]:
         *_links(snapshot),
         *_signals(snapshot),
         *_alerts((*status.alerts, *snapshot.alerts)),
+        _single("alerts_shelved", "Alerts that would be firing, had they not been shelved.", len(snapshot.shelved)),
         *_intake(snapshot, status),
         *_work(snapshot, status),
         *_deliveries(status),
@@ -79,9 +80,12 @@ def _single(name: str, help: str, value: float | None) -> Family:
     return Family(name, help, (), [((), value)])
 
 
-def _census(name: str, help: str, label: str, known: object, found: Iterable[str]) -> Family:
-    counts = dict.fromkeys(get_args(known), 0) | Counter(found)
-    return Family(name, help, (label,), [((value,), count) for value, count in counts.items()])
+def _keyed(name: str, help: str, label: str, values: Mapping[str, float]) -> Family:
+    return Family(name, help, (label,), [((key,), value) for key, value in values.items()])
+
+
+def _census(name: str, help: str, label: str, literal: object, found: Iterable[str]) -> Family:
+    return _keyed(name, help, label, dict.fromkeys(get_args(literal), 0) | Counter(found))
 
 
 def _topology(topology: Topology) -> Iterator[Family]:
@@ -94,8 +98,7 @@ def _topology(topology: Topology) -> Iterator[Family]:
         ("link_delay_seconds", "delay", "Time from a move of the source to the first move of the target."),
     ):
         yield Family(name, help, _LINK, list(zip(pairs, [getattr(link, attribute) for link in strongest], strict=True)))
-    fits: list[Row] = [((name,), fit) for name, fit in topology.fit.items()]
-    yield Family("signal_fit_ratio", "Share of the signal's variance that is predicted a row ahead.", ("signal",), fits)
+    yield _keyed("signal_fit_ratio", "Share of the signal's variance predicted a row ahead.", "signal", topology.fit)
 
 
 def _links(snapshot: Snapshot) -> Iterator[Family]:
@@ -114,10 +117,7 @@ def _links(snapshot: Snapshot) -> Iterator[Family]:
         _LINK,
         [((link.source, link.target), link.evidence) for link in tracked],
     )
-    # A link that is gone or switched off has no loss to be noticed.
-    watched = [link.noticed_within is not None for link in links if link.state in ("present", "changed")]
-    share = sum(watched) / len(watched) if watched else None
-    yield _single("links_watched_ratio", "Share of the links whose loss would be noticed.", share)
+    yield _single("links_watched_ratio", "Share of the links whose loss would be noticed.", snapshot.watched_share)
 
 
 def _link_id(link: LinkStatus) -> str:
@@ -152,22 +152,23 @@ def _alerts(alerts: Sequence[Event]) -> Iterator[Family]:
 def _intake(snapshot: Snapshot, status: Status) -> Iterator[Family]:
     connection, intake = status.connection, status.intake
     yield _single("mqtt_connected", "1 while subscribed at the broker.", connection.connected)
-    problems: list[Row] = [((connection.problem,), 1)] if connection.problem else []
-    yield Family("mqtt_problem", "Why no data comes from the broker.", ("reason",), problems)
+    problem = {connection.problem: 1} if connection.problem else {}
+    yield _keyed("mqtt_problem", "Why no data comes from the broker.", "reason", problem)
     yield _single("mqtt_connections_total", "Connections made to the broker.", connection.connections)
     yield _single("messages_total", "MQTT messages received.", intake.messages)
     yield _single("messages_queued", "Messages that wait to be decoded.", intake.queued)
     yield _single("readings_total", "Readings decoded.", intake.readings)
     yield _single("last_reading_timestamp_seconds", "When the newest reading arrived.", intake.last_reading)
-    dropped = Counter(intake.dropped) + Counter(snapshot.dropped)
-    reasons: list[Row] = [((reason,), dropped[reason]) for reason in sorted({*intake.dropped, *snapshot.dropped})]
-    yield Family("dropped_total", "Messages or readings that were not used.", ("reason",), reasons)
+    dropped = Counter(intake.dropped)
+    dropped.update(snapshot.dropped)
+    yield _keyed("dropped_total", "Messages or readings that were not used.", "reason", dropped)
     yield _single("rows_total", "Rows of aligned readings.", snapshot.rows)
 
 
 def _work(snapshot: Snapshot, status: Status) -> Iterator[Family]:
     fits, storage = status.fits, status.storage
-    yield Family("build_info", "The version of netmon.", ("version",), [((_VERSION,), 1)])
+    yield _keyed("build_info", "The version of netmon.", "version", {_VERSION: 1})
+    yield _keyed("http_refused_total", "HTTP requests that were refused.", "reason", status.refused)
     yield _single("watching", "1 once a baseline is stored.", status.watching)
     progress = snapshot.learning.progress if snapshot.learning else snapshot.baseline is not None
     yield _single("learning_progress_ratio", "How far the learning of the baseline has come.", progress)
@@ -175,6 +176,7 @@ def _work(snapshot: Snapshot, status: Status) -> Iterator[Family]:
     yield _single("fit_seconds_total", "Time that the finished fits took.", fits.seconds)
     yield _single("fits_failed_total", "Fits that failed.", fits.failed)
     yield _single("fits_skipped_total", "Windows skipped because the fits were behind.", snapshot.skipped_fits)
+    yield _single("rows_not_held_total", "Rows that could wait no longer for a late fit.", snapshot.overload_rows)
     yield _single("last_fit_timestamp_seconds", "When the newest fit finished.", fits.last_finished)
     yield _single("workers", "Workers that run the fits.", fits.workers)
     yield _single("workers_failing", "1 while the workers or the Dask cluster have a problem.", bool(fits.problem))
@@ -192,7 +194,7 @@ def _deliveries(status: Status) -> Iterator[Family]:
         ("delivery_dropped_total", "dropped", "Events that the receiver called invalid or that overflowed the queue."),
         ("delivery_failures_total", "failures", "Attempts to deliver that failed."),
     ):
-        rows: list[Row] = [((each.subscription,), getattr(each, attribute)) for each in status.deliveries]
-        yield Family(name, help, ("subscription",), rows)
-    failing: list[Row] = [((each.subscription,), bool(each.problem)) for each in status.deliveries]
-    yield Family("delivery_failing", "1 while the latest attempt to deliver failed.", ("subscription",), failing)
+        values = {each.subscription: getattr(each, attribute) for each in status.deliveries}
+        yield _keyed(name, help, "subscription", values)
+    failing = {each.subscription: bool(each.problem) for each in status.deliveries}
+    yield _keyed("delivery_failing", "1 while the latest attempt to deliver failed.", "subscription", failing)

@@ -1,9 +1,11 @@
 """Events in the shapes that Alertmanager reads and writes."""
 
 import hashlib
+import socket
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urlencode, urlsplit
 
 from netmon.model.event import Event
 
@@ -18,6 +20,7 @@ def alert(event: Event, page_url: str, starts: float, ends: float | None) -> Jso
     labels = {
         "alertname": "Netmon" + event.kind.removeprefix("netmon_").title().replace("_", ""),
         "service": "netmon",
+        "instance": _instance(page_url),
         "alert_id": event.id,
         "incident": event.incident,
         "kind": event.kind,
@@ -37,7 +40,7 @@ def alert(event: Event, page_url: str, starts: float, ends: float | None) -> Jso
         "annotations": {name: value for name, value in annotations.items() if value},
         "startsAt": _rfc3339(starts),
         "endsAt": _NOT_ENDED if ends is None else _rfc3339(ends),
-        "generatorURL": page_url,
+        "generatorURL": page_url + _selection(event),
     }
 
 
@@ -45,7 +48,7 @@ def webhook_body(events: Sequence[Event], receiver: str, page_url: str) -> Json:
     """What Alertmanager would post for these events, which share their incident and their state."""
     alerts: list[Json] = [
         alert(event, page_url, event.since, event.time if event.state == "resolved" else None)
-        | {"status": event.state, "fingerprint": hashlib.sha256(event.id.encode()).hexdigest()[:16]}
+        | {"status": event.state, "fingerprint": _fingerprint(event, page_url)}
         for event in events
     ]
     return {
@@ -60,6 +63,24 @@ def webhook_body(events: Sequence[Event], receiver: str, page_url: str) -> Json:
         "externalURL": page_url,
         "alerts": alerts,
     }
+
+
+def _selection(event: Event) -> str:
+    """Opens the page on the event's link or signal."""
+    if event.target is None:
+        return ""
+    return "#" + urlencode(
+        {"source": event.source, "target": event.target} if event.source else {"signal": event.target}
+    )
+
+
+def _instance(page_url: str) -> str:
+    """Tells apart the alerts of several daemons."""
+    return f"{socket.gethostname()}:{urlsplit(page_url).port or 80}"
+
+
+def _fingerprint(event: Event, page_url: str) -> str:
+    return hashlib.sha256(f"{_instance(page_url)} {event.id}".encode()).hexdigest()[:16]
 
 
 def _common(tables: Sequence[Mapping[str, str]]) -> dict[str, str]:

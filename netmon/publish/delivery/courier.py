@@ -14,13 +14,12 @@ import structlog
 
 from netmon.model.event import Event, Kind
 from netmon.model.status import Delivery
-from netmon.publish.delivery.http import DeliveryError, RejectedError
+from netmon.publish.delivery.http import DeliveryError, RejectedError, in_time
 from netmon.publish.delivery.receivers import Receiver
 from netmon.publish.delivery.subscription import Subscription
 
 QUEUE_LIMIT = 10_000  # past it, the oldest event is dropped
 BATCH_LIMIT = 50
-TIMEOUT = 10.0
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
 
 log = structlog.get_logger()
@@ -80,21 +79,16 @@ class Courier:
     async def send(self, events: Sequence[Event]) -> None:
         """One attempt, past the queue. Raises DeliveryError."""
         try:
-            async with asyncio.timeout(TIMEOUT):
+            async with in_time():
                 await self._receiver.send(events)
-        except TimeoutError:
-            raise self._failed(DeliveryError(f"the receiver did not answer within {TIMEOUT:g} s")) from None
         except DeliveryError as error:
-            raise self._failed(error) from None
+            if str(error) != self._status.problem:
+                log.warning("Cannot deliver alerts", subscription=self._subscription.name, problem=str(error))
+            self._status = replace(self._status, failures=self._status.failures + 1, problem=str(error))
+            raise
         if self._status.problem:
             log.info("Alerts are delivered again", subscription=self._subscription.name)
         self._status = replace(self._status, delivered=self._status.delivered + len(events), problem="")
-
-    def _failed(self, error: DeliveryError) -> DeliveryError:
-        if str(error) != self._status.problem:
-            log.warning("Cannot deliver alerts", subscription=self._subscription.name, problem=str(error))
-        self._status = replace(self._status, failures=self._status.failures + 1, problem=str(error))
-        return error
 
     async def _wait_for_work(self) -> None:
         while not self._queue and (idle := min(self._repeat_due, self._heartbeat_due) - time.monotonic()) > 0:

@@ -1,8 +1,11 @@
 """Posts to a secret URL. The library's errors quote the URL, so failures are put in words of our own."""
 
+import asyncio
 import errno
 import os
 import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from http.client import responses
 
 import aiohttp
@@ -10,6 +13,7 @@ import aiohttp
 from netmon.model.errors import NetmonError
 from netmon.publish.delivery.subscription import Subscription
 
+TIMEOUT = 10.0
 _INVALID = (400, 413, 422)  # the body is at fault; any other refusal may be mended while the events wait
 
 
@@ -32,18 +36,31 @@ class Endpoint:
             raise NetmonError(f"cannot read {subscription.ca_file} as a certificate; save it as PEM") from None
 
     async def post(self, body: object) -> None:
+        status = await self.request("POST", body)
+        if not 200 <= status < 300:
+            failure = RejectedError if status in _INVALID else DeliveryError
+            raise failure(f"the receiver answered {status} {responses.get(status, '')}".strip())
+
+    async def request(self, method: str, body: object = None) -> int:
+        """The answer's status."""
         try:
             # Alerts are rare: a connection kept open between them would only go stale.
             async with (
                 aiohttp.ClientSession(headers=self._headers) as session,
-                session.post(self._url, json=body, ssl=self._tls or True, allow_redirects=False) as reply,
+                session.request(method, self._url, json=body, ssl=self._tls or True, allow_redirects=False) as reply,
             ):
-                status = reply.status
+                return reply.status
         except (aiohttp.ClientError, ValueError) as error:
             raise DeliveryError(_explain(error)) from None
-        if not 200 <= status < 300:
-            failure = RejectedError if status in _INVALID else DeliveryError
-            raise failure(f"the receiver answered {status} {responses.get(status, '')}".strip())
+
+
+@asynccontextmanager
+async def in_time() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(TIMEOUT):
+            yield
+    except TimeoutError:
+        raise DeliveryError(f"the receiver did not answer within {TIMEOUT:g} s") from None
 
 
 def _explain(error: Exception) -> str:

@@ -9,7 +9,7 @@ import msgspec
 
 from netmon.model.event import Event
 from netmon.publish.delivery.bodies import Json, alert, webhook_body
-from netmon.publish.delivery.http import DeliveryError, Endpoint
+from netmon.publish.delivery.http import DeliveryError, Endpoint, in_time
 from netmon.publish.delivery.subscription import Subscription
 
 Publish = Callable[[str, bytes], Awaitable[None]]  # topic and payload; returns once acknowledged, or raises OSError
@@ -58,7 +58,7 @@ class Alertmanager:
 
     def __init__(self, url: str, subscription: Subscription, page_url: str, firing: Firing) -> None:
         self.repeat_every = REPEAT_EVERY
-        self._endpoint = Endpoint(url.rstrip("/").removesuffix("/api/v2/alerts") + "/api/v2/alerts", subscription)
+        self._endpoint = _alerts_endpoint(url, subscription)
         self._subscription, self._page_url, self._firing = subscription, page_url, firing
         self._fired: dict[str, tuple[Event, float]] = {}  # id -> the event as first posted, and when
         self._resolved: dict[str, tuple[Event, float]] = {}  # id -> the same event, and when it ends
@@ -78,6 +78,7 @@ class Alertmanager:
             heartbeat = self._subscription.heartbeat if event.kind == "heartbeat" else None
             return self._alert(event, now, now + (3 * heartbeat if heartbeat else VALID_FOR))
         if event.id not in self._resolved:
+            # Alertmanager ignores an earlier end that is still to come, so then it is a repeat that ends the alert.
             first, fired = self._fired.pop(event.id, (event, -math.inf))
             self._resolved[event.id] = (first, max(now, fired + FIRES_AT_LEAST))
         first, ends = self._resolved[event.id]
@@ -93,6 +94,23 @@ class Alertmanager:
     def _alert(self, event: Event, now: float, ends: float) -> Json:
         # The plant's clock may be ahead of ours, and an alert that ends before it starts is refused.
         return alert(event, self._page_url, min(event.time, now, ends), ends)
+
+
+def _alerts_endpoint(url: str, subscription: Subscription) -> Endpoint:
+    return Endpoint(url.rstrip("/").removesuffix("/api/v2/alerts") + "/api/v2/alerts", subscription)
+
+
+async def probe(subscription: Subscription) -> str:
+    """What keeps an HTTP receiver from being reached, or nothing. It notifies nobody."""
+    try:
+        async with in_time():
+            if subscription.alertmanager:
+                await _alerts_endpoint(subscription.alertmanager.get_secret_value(), subscription).post([])
+            elif subscription.webhook:  # most refuse HEAD, but any answer shows that it is there
+                await Endpoint(subscription.webhook.get_secret_value(), subscription).request("HEAD")
+    except DeliveryError as error:
+        return str(error)
+    return ""
 
 
 def receiver_for(subscription: Subscription, publish: Publish, firing: Firing, page_url: str) -> Receiver:

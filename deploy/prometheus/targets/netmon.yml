@@ -1,0 +1,2 @@
+# One address for each daemon. The dashboards show them together.
+- targets: ["netmon:8765"]
