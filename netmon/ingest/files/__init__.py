@@ -1,0 +1,1 @@
+"""Files and data frames, as people save them, to tables of readings."""
