@@ -39,7 +39,8 @@ class _Source:
     # The rest is for nodes only.
     devices: list["_Source"] = field(default_factory=list)
     born: bool = False  # in this process's hearing
-    session: float | None = None  # the birth's bdSeq
+    session: int | None = None  # the birth's bdSeq
+    skipped: bool = False  # messages were missed since then
     next_seq: int | None = None
     asked_at: float = -_LONGEST_PAUSE
     pause: float = 0.0
@@ -65,12 +66,11 @@ class Sparkplug:
         node = self._source(f"{group}/{node_name}")
         source = self._source(f"{node.name}/{device[0]}", node) if device else node
         if kind == "NDEATH":
-            # A will from an earlier session can arrive after the new birth.
-            if node.session is None or _session(message) in (None, node.session):
+            if not _is_old_will(node, _session(message)):
                 yield from self._bury(node, *node.devices)
             return
         if kind == "NBIRTH":
-            node.born, node.session, node.next_seq = True, _session(message), None
+            node.born, node.session, node.skipped, node.next_seq = True, _session(message), False, None
             self._to_ask.discard(node.name)
             for old in node.devices:
                 old.aliases.clear()
@@ -78,6 +78,7 @@ class Sparkplug:
             self._ask(node)
         if message.HasField("seq"):
             if node.next_seq not in (None, message.seq):
+                node.skipped = True
                 self._ask(node)
                 yield dropped("sequence_gap")
             node.next_seq = (message.seq + 1) % 256
@@ -201,7 +202,14 @@ class Sparkplug:
             self._to_ask.add(node.name)
 
 
-def _session(message: Any) -> float | None:
+def _is_old_will(node: _Source, session: int | None) -> bool:
+    """An earlier session's will can arrive after the new birth. A later session's shows that a birth was missed."""
+    if node.session is None or session is None or session == node.session:
+        return False
+    return not (node.skipped and (session - node.session) % 256 < 128)
+
+
+def _session(message: Any) -> int | None:
     return next((metric.long_value or metric.int_value for metric in message.metrics if metric.name == b"bdSeq"), None)
 
 
