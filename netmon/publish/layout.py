@@ -14,8 +14,8 @@ from netmon.model.knowledge import Pair
 
 Places = dict[str, tuple[float, float]]  # in cells, x to the right and y downwards
 
-_SHAPE = 1.6  # of a drawing: its columns over its rows
-_ROOM = 3.0  # cells for each node
+_SHAPE = 1.4  # of a drawing: its columns over its rows
+_ROOM = 2.2  # cells for each node
 
 
 def place(nodes: Sequence[str], links: Collection[Pair], keep: Places | None = None) -> Places:
@@ -26,18 +26,11 @@ def place(nodes: Sequence[str], links: Collection[Pair], keep: Places | None = N
     graph.add_edges_from(sorted(link for link in links if present.issuperset(link)))
     places = {node: cell for node, cell in (keep or {}).items() if node in present}
     if places:
-        middle = tuple(np.mean(list(places.values()), axis=0))
-        wishes = {
-            node: np.mean([places[near] for near in nx.all_neighbors(graph, node) if near in places] or [middle], 0)
-            for node in nodes
-            if node not in places
-        }
-        return places | _seat(wishes, places.values())
-
+        return places | _newcomers(graph, places)
     linked = [node for node in nodes if graph.degree(node)]
     graph.remove_nodes_from(present.difference(linked))
     if linked:
-        places = _seat(dict(zip(linked, _spread(graph), strict=True)), ())
+        places = _arrange(graph)
     # Nodes without links are listed below the rest.
     top = max((y + 1 for _, y in places.values()), default=0)
     columns = math.ceil(max([math.sqrt(_SHAPE * len(nodes))] + [x for x, _ in places.values()]))
@@ -47,33 +40,48 @@ def place(nodes: Sequence[str], links: Collection[Pair], keep: Places | None = N
     return places
 
 
-def _spread(graph: nx.DiGraph) -> Floats:
-    """Kamada and Kawai's layout, started from classical scaling, which also lays the long axis along x."""
-    nodes = list(graph)
+def _newcomers(graph: nx.DiGraph, places: Places) -> Places:
+    """A free cell for each node that has none, near its neighbours."""
+    taken = np.array(list(places.values()))
+    wishes = {
+        node: np.mean([places[near] for near in nx.all_neighbors(graph, node) if near in places] or taken, axis=0)
+        for node in graph
+        if node not in places
+    }
+    margin = math.isqrt(len(wishes)) + 1
+    (left, top), (right, bottom) = taken.min(0).astype(int) - margin, taken.max(0).astype(int) + margin
+    cells = _grid(range(left, right + 1), range(top, bottom + 1))
+    return _seat(wishes, sorted(set(cells).difference(places.values())))
+
+
+def _arrange(graph: nx.DiGraph) -> Places:
     adjacency = nx.to_numpy_array(graph)
     hops = shortest_path(adjacency, directed=False, unweighted=True)
     hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() / 2 + 1.5  # separate pieces lie near, but apart
-    centring = np.eye(len(nodes)) - 1 / len(nodes)
+    points = _spread(hops)
+    if (adjacency.sum(0) - adjacency.sum(1)) @ points[:, 0] < 0:
+        points[:, 0] *= -1
+    rows = round(math.sqrt(_ROOM * len(points) / _SHAPE))
+    cells = _grid(range(math.ceil(_ROOM * len(points) / rows)), range(rows))
+    wishes = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9) * np.max(cells, axis=0)
+    return _seat(dict(zip(graph, wishes, strict=True)), cells)
+
+
+def _spread(hops: Floats) -> Floats:
+    """Kamada and Kawai's layout, started from classical scaling, which also lays the long axis along x."""
+    centring = np.eye(len(hops)) - 1 / len(hops)
     sizes, axes = np.linalg.eigh(-centring @ hops**2 @ centring / 2)
     start = axes[:, :-3:-1] * np.sqrt(np.abs(sizes[:-3:-1]))
     start += 0.05 * np.random.default_rng(0).standard_normal(start.shape)  # twins must not start on one spot
-    distances = {node: dict(zip(nodes, row, strict=True)) for node, row in zip(nodes, hops, strict=True)}
-    found = nx.kamada_kawai_layout(graph, distances, dict(zip(nodes, start, strict=True)))
-    points = np.array([found[node] for node in nodes])
-    if (adjacency.sum(0) - adjacency.sum(1)) @ points[:, 0] < 0:
-        points[:, 0] *= -1
-    rows = math.sqrt(_ROOM * len(nodes) / _SHAPE)
-    return (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9) * (_SHAPE * rows - 1, rows - 1)
+    distances = {node: dict(enumerate(row)) for node, row in enumerate(hops)}
+    return np.array(list(nx.kamada_kawai_layout(nx.empty_graph(len(hops)), distances, dict(enumerate(start))).values()))
 
 
-def _seat(wishes: Mapping[str, Floats], taken: Collection[tuple[float, float]]) -> Places:
-    """The free cells that lie nearest to the wishes, taken together."""
-    if not wishes:
-        return {}
-    points = np.array(list(wishes.values()))
-    margin = math.ceil(math.sqrt(len(wishes) + len(taken)) / 2) + 1
-    (left, top), (right, bottom) = points.min(0).astype(int) - margin, points.max(0).astype(int) + margin
-    grid = {(column + row % 2 / 2, float(row)) for row in range(top, bottom + 1) for column in range(left, right + 1)}
-    free = sorted(grid.difference(taken))
-    _, chosen = linear_sum_assignment(cdist(points, free, "sqeuclidean"))
-    return {node: free[cell] for node, cell in zip(wishes, chosen, strict=True)}
+def _grid(columns: range, rows: range) -> list[tuple[float, float]]:
+    return [(column + row % 2 / 2, float(row)) for row in rows for column in columns]
+
+
+def _seat(wishes: Mapping[str, Floats], cells: Sequence[tuple[float, float]]) -> Places:
+    """The cells that lie nearest to the wishes, taken together."""
+    _, chosen = linear_sum_assignment(cdist(np.reshape(list(wishes.values()), (-1, 2)), cells, "sqeuclidean"))
+    return {node: cells[cell] for node, cell in zip(wishes, chosen, strict=True)}

@@ -19,43 +19,48 @@ def preset(name: str) -> Plant:
 
 
 def random_plant(tanks: int = 8, seed: int = 0, loops: int = 0) -> Plant:
-    """A connected network with a pump on every third tank, and a few rings and shut bypasses.
+    """A connected network with a pump on every second tank, and a few rings and shut bypasses.
 
     The first `loops` pumps control their tanks' levels. Past 20 tanks, names start with an area: `unit2/level25`.
     """
-    pumped = range(0, tanks, 3)
+    pumped = range(0, tanks, 2)
     if tanks < 2 or not 0 <= loops <= len(pumped):
-        raise PlantError("a random plant needs at least 2 tanks, and has room for one loop for every 3 tanks")
+        raise PlantError("a random plant needs at least 2 tanks, and has room for one loop for every 2 tanks")
     random = np.random.default_rng(seed)
 
-    def name(kind: str, tank: int) -> str:
-        return (f"unit{tank // _UNIT + 1}/" if tanks > _UNIT else "") + f"{kind}{tank + 1}"
+    def name(kind: str, number: int) -> str:
+        return (f"unit{number // _UNIT + 1}/" if tanks > _UNIT else "") + f"{kind}{number + 1}"
 
     def valve(kind: str, source: int, target: int) -> Valve:
         ends = name("level", source), name("level", target)
-        return Valve(f"{name(kind, source)}-{target + 1}", *ends, random.uniform(70, 100), open=kind == "valve")
+        return Valve(f"{name(kind, source)}-{target + 1}", *ends, random.uniform(85, 115), open=kind == "valve")
 
     valves = []
-    for tank in range(1, tanks):
-        earlier = random.permutation(range(max(0, tank - 3), tank)).tolist()
-        valves.append(valve("valve", earlier[0], tank))
-        if tank % 5 in (2, 4):
-            valves.append(valve("bypass" if tank % 5 == 2 else "valve", earlier[1], tank))
+    for number in range(1, tanks):
+        earlier = random.permutation(range(max(0, number - 3), number)).tolist()
+        valves.append(valve("valve", earlier[0], number))
+        if number % 5 in (2, 4):
+            valves.append(valve("bypass" if number % 5 == 2 else "valve", earlier[1], number))
+
+    def tank(number: int) -> Tank:
+        area, outlet = random.uniform(0.9, 1.2), random.uniform(35, 50)
+        return Tank(
+            name("level", number), area, outlet=outlet, inflow=4 if number in pumped else 16, upset=8, noise=5e-4
+        )
+
+    def pump(number: int) -> Pump:
+        swing, hold = (6, 4) if number in pumped[:loops] else (18, 12)
+        return Pump(name("pump", number), {name("level", number): 1.0}, flow=20, swing=swing, hold=hold)
+
+    def loop(number: int) -> Loop:
+        parts = name("setpoint", number), name("level", number), name("pump", number)
+        return Loop(*parts, setpoint=1.15, gain=60, reset=30, swing=0.15)
+
     return Plant(
-        tanks=tuple(
-            Tank(
-                name("level", tank), random.uniform(0.9, 1.2), outlet=outlet, inflow=0.35 * outlet, upset=8, noise=1e-3
-            )
-            for tank, outlet in enumerate(random.uniform(70, 100, tanks).tolist())
-        ),
+        tanks=tuple(map(tank, range(tanks))),
         valves=tuple(valves),
-        pumps=tuple(
-            Pump(name("pump", tank), {name("level", tank): 1.0}, 25, swing=4 if tank < 3 * loops else 18, hold=6)
-            for tank in pumped
-        ),
-        loops=tuple(
-            Loop(name("setpoint", tank), name("level", tank), name("pump", tank), 1.1, gain=60, reset=30, swing=0.12)
-            for tank in pumped[:loops]
-        ),
-        laminar_head=0.15,
+        pumps=tuple(map(pump, pumped)),
+        loops=tuple(map(loop, pumped[:loops])),
+        laminar_head=0.25,
+        upset_time=0.5,
     )

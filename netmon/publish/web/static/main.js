@@ -129,6 +129,7 @@ addEventListener("hashchange", async () => {
   if (hadFocus) panel.focus({ preventScroll: true });
 });
 addEventListener("acted", refresh);
+addEventListener("resize", () => known.plant && drawScene());
 addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", refresh);
 enableSearch(() => [...(known.plant?.signals.values() ?? [])]);

@@ -6,7 +6,7 @@ import { arrow } from "./geometry.js";
 import { pairKey } from "./plant.js";
 
 const LONGEST_LABEL = 22;
-const GAP = { x: 46, y: 40 }; // between the boxes of neighbouring cells
+const GAP = { x: 58, y: [42, 90] }; // between the boxes of neighbouring cells; rows spread to fill the frame
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -22,7 +22,11 @@ export function drawMap(svg, { nodes, edges }, selection, lit) {
   // Sized without regard to health, so that an alert never moves the map.
   const rx = 10 + Math.max(52, ...all.map((node) => textWidth(node.label, "600 14px"))) / 2;
   const ry = 20;
-  const boxes = all.map((node) => ({ ...node, x: node.x * (2 * rx + GAP.x), y: node.y * (2 * ry + GAP.y), rx, ry }));
+  const span = (axis) => 1 + Math.max(...all.map((node) => node[axis])) - Math.min(...all.map((node) => node[axis]));
+  const column = 2 * rx + GAP.x;
+  const filling = (column * span("x") * (svg.clientHeight - 40)) / svg.clientWidth / span("y") - 2 * ry;
+  const row = 2 * ry + Math.min(GAP.y[1], Math.max(GAP.y[0], filling));
+  const boxes = all.map((node) => ({ ...node, x: node.x * column, y: node.y * row, rx, ry }));
   const boxOf = new Map(boxes.map((box) => [box.name, box]));
   const drawn = new Set(edges.map((edge) => pairKey(edge.source, edge.target)));
   const touches = (edge) => [edge.source, edge.target].includes(selection.signal);
@@ -37,7 +41,7 @@ export function drawMap(svg, { nodes, edges }, selection, lit) {
     const twoWay = drawn.has(pairKey(edge.target, edge.source));
     const shape = arrow(boxOf.get(edge.source), boxOf.get(edge.target), boxes, { ...edge, width, twoWay });
     const picked = lit.has(key) || key === pairKey(selection.source, selection.target);
-    const classes = [edge.state, picked && "picked", dimming && !touches(edge) && !alarming && "dim"];
+    const classes = [edge.state, picked && "picked", dimming && !touches(edge) && !alarming && "dim", alarming && "alarming"];
     return h("a.edge", { key, href: edge.href, tabindex: -1, class: classes }, h("title", edge.title), linkShape(edge, shape, width));
   });
   const entry = nodes.has(selection.signal) ? selection.signal : all[0]?.name;

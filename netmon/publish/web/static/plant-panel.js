@@ -15,7 +15,8 @@ export function plantPanel(plant, group) {
     { key: signal.name },
     h("a", { href: selecting({ signal: signal.name }), title: signal.name }, h("span.name", signal.label, h("small", signal.reason)), healthBadge(signal)),
   );
-  const groupRow = (name) => h("li", h("a", { href: addressOf({ group: name }) }, h("span.name", name)));
+  const areas = [...plant.groups.keys()].sort(new Intl.Collator("en", { numeric: true }).compare);
+  const chip = (name) => h("li", h("a.button", { href: addressOf({ group: name }) }, name));
   const inGroup = plant.groups.has(group);
   return [
     h("p.kicker", inGroup ? "Area" : "Plant"),
@@ -24,7 +25,7 @@ export function plantPanel(plant, group) {
     listing("Changed links", links.filter((link) => LINK_STATES[link.state].alarming), row),
     listing("Faulty signals", signals.filter(isFaulty), signalRow),
     listing("Switched off", links.filter((link) => link.state === "switched_off"), row),
-    !inGroup && listing("Areas", [...plant.groups.keys()].sort(new Intl.Collator("en", { numeric: true }).compare), groupRow),
+    !inGroup && areas.length > 0 && h("section", h("h3", "Areas"), h("ul.chips", areas.map(chip))),
     listing("Links, strongest first", steady.filter((link) => !link.unwatched_because), row),
     listing("Not watched", steady.filter((link) => link.unwatched_because), row),
     listing("Left out", signals.filter((signal) => signal.health === "left_out"), signalRow),

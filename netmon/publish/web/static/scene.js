@@ -81,7 +81,7 @@ function neighbourhood(plant, centre) {
   const places = new Map([[centre, [0, 0]]]);
   const column = (x, names, most) => {
     const fresh = [...new Set(names)].filter((name) => !places.has(name)).slice(0, most);
-    fresh.forEach((name, row) => places.set(name, [1.5 * x, row - (fresh.length - 1) / 2]));
+    fresh.forEach((name, row) => places.set(name, [1.3 * x, row - (fresh.length - 1) / 2]));
   };
   column(-1, left);
   column(1, right);
