@@ -29,11 +29,14 @@ class Address(NamedTuple):
     port: int
 
 
+DEFAULT_ADDRESS = Address("127.0.0.1", 8765)
+
+
 def _parse_address(given: object) -> Address:
     found = _ADDRESS.fullmatch(str(given))
     if not found or int(found["port"]) > 65_535:
         raise NetmonError("write it as host:port, such as 127.0.0.1:8765, or 0.0.0.0:8765 for every interface")
-    return Address(found["ipv6"] or found["host"] or "127.0.0.1", int(found["port"]))
+    return Address(found["ipv6"] or found["host"] or DEFAULT_ADDRESS.host, int(found["port"]))
 
 
 def _check_span(span: str) -> str:
@@ -74,7 +77,7 @@ class Settings(BaseSettings):
     subscriptions: Subscriptions = ()
     blind_after: Duration = 60
 
-    listen: Annotated[Address, NoDecode, BeforeValidator(_parse_address)] = Address("127.0.0.1", 8765)
+    listen: Annotated[Address, NoDecode, BeforeValidator(_parse_address)] = DEFAULT_ADDRESS
     public_url: Annotated[str, Field(pattern=r"^https?://[^\s@?#]+$")] | None = None
     token: SecretStr | None = None
     token_file: FilePath | None = None

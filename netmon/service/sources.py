@@ -22,12 +22,17 @@ _PATHS = re.compile(r"\.(state|(broker\.|subscriptions\.)?\w+_file|signals\.tag_
 
 def gather(model: type[Model], config: Path | None, flags: Mapping[str, Any]) -> Model:
     try:
-        given = _merge(_merge(_read_file(config) if config else {}, _Variables(model)()), flags)
-        if own := next((name for name in given if name.startswith("_")), None):  # pydantic-settings would obey it
-            raise NetmonError(f"there is no setting {own!r}; remove it")
-        return model(**given)
+        variables = _Variables(model)()
     except SettingsError as error:
         raise NetmonError(f"a NETMON_ variable begins like JSON, but is not valid JSON ({error})") from None
+    return validate(model, _merge(_merge(_read_file(config) if config else {}, variables), flags))
+
+
+def validate(model: type[Model], given: Mapping[str, Any]) -> Model:
+    if own := next((name for name in given if name.startswith("_")), None):  # pydantic-settings would obey it
+        raise NetmonError(f"there is no setting {own!r}; remove it")
+    try:
+        return model(**given)
     except ValidationError as error:
         raise NetmonError("\n".join(_explain(model, each) for each in error.errors()[:5])) from None
 

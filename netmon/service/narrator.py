@@ -1,0 +1,52 @@
+"""Tells the log, and systemd, what the daemon is doing."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import structlog
+
+from netmon.model.duration import format_duration
+from netmon.model.event import Event
+from netmon.model.snapshot import Snapshot
+from netmon.service.systemd import notify
+
+log = structlog.get_logger()
+
+_PROGRESS_STEP, _PROGRESS_SECONDS = 0.1, 60
+_CLOCK_JUMP = 5  # seconds
+
+
+class Narrator:
+    """Call it after each of the daemon's steps, so that the watchdog is fed only while all of them go round."""
+
+    def __init__(self, problems: Callable[[], Sequence[str]]) -> None:
+        self._problems = problems
+        self._last = Snapshot()
+        self._progress, self._progress_due, self._notify_due = 0.0, 0.0, 0.0
+        self._clock_offset = time.time() - time.monotonic()
+
+    def __call__(self, snapshot: Snapshot, events: Sequence[Event]) -> None:
+        now, last, self._last = time.monotonic(), self._last, snapshot
+        if learning := snapshot.learning:
+            if learning.progress >= self._progress + _PROGRESS_STEP or now >= self._progress_due:
+                self._progress, self._progress_due = learning.progress, now + _PROGRESS_SECONDS
+                log.info("Learning", progress=f"{learning.progress:.0%}", waiting_for=learning.waiting_for)
+        elif snapshot.baseline and not last.baseline:
+            log.info("Watching", signals=len(snapshot.baseline.signals), links=len(snapshot.baseline.links))
+        if snapshot.skipped_fits > last.skipped_fits and last.time is not None:
+            log.warning("Fits are behind; skipping to the newest window", skipped=snapshot.skipped_fits)
+
+        for event in events:
+            tell = log.warning if event.state == "firing" else log.info
+            tell(event.message, kind=event.kind, state=event.state, id=event.id, incident=event.incident)
+
+        offset, before = time.time() - now, self._clock_offset
+        self._clock_offset = offset
+        if abs(offset - before) > _CLOCK_JUMP:
+            direction = "ahead" if offset > before else "back"
+            log.warning("The system clock jumped", direction=direction, by=format_duration(abs(offset - before)))
+
+        if now >= self._notify_due:
+            self._notify_due = now + 1
+            doing = f"Learning, {learning.progress:.0%}" if learning else f"Watching, {len(snapshot.alerts)} alerts"
+            notify(WATCHDOG=1, STATUS="; ".join([doing, *self._problems()]))

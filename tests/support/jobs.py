@@ -1,0 +1,37 @@
+"""Jobs for worker processes, which must be able to import them."""
+
+import os
+import signal
+import time
+
+
+def process_id(_executor):
+    return os.getpid()
+
+
+def fail(_executor):
+    raise ArithmeticError("not positive definite")
+
+
+def die(_executor):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def once(marker, signal_number, _executor):
+    """Sends its own process a signal the first time, and succeeds the second."""
+    if not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), signal_number)
+    return "done"
+
+
+def spread(job, count, executor):
+    return list(executor.map(job, range(count)))
+
+
+def meet(folder, count, _index):
+    """Returns only once `count` processes run it at the same time."""
+    (folder / str(os.getpid())).touch()
+    while len(list(folder.iterdir())) < count:
+        time.sleep(0.02)
+    return os.getpid()
