@@ -102,10 +102,9 @@ def findings_table(findings: list[Finding]) -> Table:
     return table
 
 
-def remarks(survey: Survey) -> list[str]:
-    """What went wrong while listening, a sentence each."""
-    drops, problem = survey.decoder.drops, survey.reader.problem
-    return ([str(problem)] if problem else []) + [
+def drop_remarks(survey: Survey) -> list[str]:
+    drops = survey.decoder.drops
+    return [
         f"{count:,} dropped, as on {printable(drops.examples[reason])}: {REASONS[reason]}"
         for reason, count in drops.counts.items()
         if count and REASONS[reason]

@@ -30,7 +30,7 @@ class Decoder:
         self.catalog = Catalog(signals or SignalSettings(), watched)
         self.drops = Drops()
         self.readings = 0  # those with a value
-        self._formats = Formats(formats, ignore)
+        self._formats = Formats(formats, ignore, is_device=lambda name: bool(self.catalog.of_device(name)))
 
     def decode(self, topic: str, payload: bytes, retained: bool, arrival: float) -> list[Reading]:
         """`retained` marks a message of unknown age, whose values count only where they have a time of their own."""

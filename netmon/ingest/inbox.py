@@ -44,7 +44,7 @@ class Inbox:
         await asyncio.sleep(_GATHER)
         batch: list[Message] = []
         leave = max(0, self._bytes - _BATCH_BYTES)
-        while self._waiting and self._bytes >= leave and len(batch) < _BATCH_MESSAGES:
+        while self._waiting and (self._bytes > leave or not leave) and len(batch) < _BATCH_MESSAGES:
             batch.append(self._pop())
         if not self._waiting:
             self._filled.clear()

@@ -1,10 +1,9 @@
 """The tag list: a CSV file that ties each signal's topic to its historian name, description, unit and area."""
 
-import csv
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from netmon.ingest.files.text import read_rows
 from netmon.model.errors import NetmonError
 from netmon.model.signal import SignalInfo
 
@@ -30,14 +29,19 @@ class TagList:
 
 def read_tags(path: Path) -> TagList:
     """A signal is called by its `name`, or else its `tag`, or else its `topic`. Rows may share a signal."""
-    tags, columns = TagList(), []
-    for line, cells in enumerate(_rows(path), start=1):
+    try:
+        rows = read_rows(path)
+    except NetmonError as error:
+        raise NetmonError(f"the tag list {path}: {error}") from None
+    tags = TagList()
+    columns: list[str] = []
+    for line, cells in enumerate(rows, start=1):
         if not columns:
             found = [_COLUMN.get("".join(filter(str.isalpha, cell)).lower(), "") for cell in cells]
             # A title above the header has at most one such word.
             columns = found if len(set(found) - {""}) > 1 and {"tag", "topic", "name"} & set(found) else []
             continue
-        row = dict.fromkeys(_HEADINGS, "") | dict(zip(columns, map(str.strip, cells), strict=False))
+        row = dict.fromkeys(_HEADINGS, "") | dict(zip(columns, cells, strict=False))
         if not (signal := row["name"] or row["tag"] or row["topic"]):
             continue
         for other in filter(None, (row["name"], row["tag"], row["topic"])):
@@ -52,10 +56,3 @@ def read_tags(path: Path) -> TagList:
     if not columns:
         raise NetmonError(f"{path} has no header; a tag list begins with a row such as tag,topic,description,unit,area")
     return tags
-
-
-def _rows(path: Path) -> list[list[str]]:
-    from charset_normalizer import from_path
-
-    text = str(from_path(path).best())
-    return list(csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count)))

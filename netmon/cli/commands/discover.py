@@ -37,7 +37,7 @@ def command(
     from netmon.service.settings import load_settings
 
     duration = parse_duration(seconds)
-    settings = load_settings(config, {"broker": {"url": broker, "topics": topics}})
+    settings = load_settings(config, {"broker": {"url": broker, "topics": topics or None}})
     if write and (write.exists() or not write.parent.is_dir()):
         raise NetmonError(f"{write} exists already, or its folder does not; give --write the name of a new file")
     configure_logs("error", settings.secrets())
@@ -47,15 +47,16 @@ def command(
     )
     with (
         contextlib.suppress(KeyboardInterrupt),
+        asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,  # Windows' default cannot serve aiomqtt
         contextlib.nullcontext()
         if readings
         else notes.status(f"Listening for {format_duration(duration)}; Ctrl-C ends it sooner"),
     ):
-        asyncio.run(survey.listen(duration, _print_readings if readings else None))
+        runner.run(survey.listen(duration, _print_readings if readings else None))
 
     findings, period = discovery.assess(survey)
-    for note in discovery.remarks(survey):
-        notes.print(note)
+    for note in filter(None, [survey.reader.problem, *discovery.drop_remarks(survey)]):
+        notes.print(str(note))
     if not findings:
         raise NetmonError(discovery.why_nothing(survey))
     text = discovery.configuration(settings, findings, period)

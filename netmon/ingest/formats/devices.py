@@ -1,9 +1,9 @@
 """Tasmota, Zigbee2MQTT and Shelly: plain JSON, with their own topics, housekeeping and last wills."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from netmon.ingest.formats.plain import read_json
+from netmon.ingest.formats.plain import read_bare, read_json
 from netmon.ingest.formats.samples import Sample, as_text, death, join, objects, parse_json, to_time
 
 
@@ -12,6 +12,8 @@ def read_tasmota(device: str, payload: bytes) -> Iterator[Sample]:
 
 
 def read_zigbee(topic: str, payload: bytes) -> Iterator[Sample]:
+    if not payload.lstrip().startswith(b"{"):  # it can be set to send each field on a topic of its own
+        return iter([read_bare(topic, as_text(payload))])
     state = parse_json(payload)
     if type(state) is dict:  # nested objects are settings, or describe the device and its firmware
         state = {key: value for key, value in state.items() if type(value) not in (dict, list)}
@@ -37,6 +39,13 @@ def read_will(device: str, payload: bytes) -> Iterator[Sample]:
     text = as_text(payload).lower()
     if text == "false" or "offline" in text:
         yield death(device)
+
+
+def read_online(prefix: str, payload: bytes, is_device: Callable[[str], bool]) -> Iterator[Sample]:
+    """A Shelly's will, under a prefix that its owner may have changed. Elsewhere `online` is an ordinary switch."""
+    if prefix.rpartition("/")[2].startswith("shelly") or is_device(prefix):
+        return read_will(prefix, payload)
+    return iter([read_bare(f"{prefix}/online", as_text(payload))])
 
 
 def read_thingsboard_disconnect(gateway: str, payload: bytes) -> Iterator[Sample]:

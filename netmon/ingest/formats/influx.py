@@ -34,7 +34,7 @@ def read_lines(topic: str, text: str) -> Iterator[Sample]:
                 yield device, name, _SWITCHES[value] if value in _SWITCHES else to_number(value.rstrip("iu")), time
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=limits.CACHED_NAMES)
 def _name_series(topic: str, series: str) -> tuple[str, str]:
     """The device and the start of its signals' names, as Telegraf's JSON of the same metric gives them."""
     measurement, *tags = (_ESCAPE.sub(r"\1", part) for part in _SERIES_PART.findall(series) or [series])

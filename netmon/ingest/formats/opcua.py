@@ -9,6 +9,10 @@ _NUMERIC_TYPES = [*range(1, 12), "Boolean", "SByte", "Byte", "Float", "Double"] 
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (16, 32, 64)
 ]
 _WRAPPER_KEYS = {"Value", "Body", "UaType", "Status", "StatusCode", "SourceTimestamp", "ServerTimestamp"}
+_HEADER_KEYS = {
+    *("Payload", "MessageType", "PublisherId", "WriterGroupName", "DataSetWriterId", "DataSetWriterName"),
+    *("SequenceNumber", "MetaDataVersion", "MinorVersion", "Timestamp", "Status"),
+}
 _UNCERTAIN = 0x4000_0000  # from here up, the top two bits are not both zero
 
 
@@ -16,7 +20,7 @@ def is_opcua(message: dict[str, Any]) -> bool:
     return (
         str(message.get("MessageType")).startswith("ua-")
         or "DataSetWriterId" in message
-        or type(message.get("Payload")) is dict
+        or (type(message.get("Payload")) is dict and message.keys() <= _HEADER_KEYS)
         or ("Messages" in message and any("Payload" in data_set for data_set in objects(message["Messages"])))
         or any(type(field) is dict and _is_typed(field) for field in message.values())
     )
@@ -40,7 +44,7 @@ def _read_data_set(topic: str, publisher: object, data_set: dict[str, Any]) -> I
     writer = data_set.get("DataSetWriterName", data_set.get("DataSetWriterId"))
     if type(writer) in (str, int) and not topic.endswith(f"/{writer}"):
         device = join(device, writer)
-    if not data_set.keys() & {"Payload", "DataSetWriterId", "SequenceNumber", "MessageType"}:
+    if "Payload" not in data_set and not data_set.keys() <= _HEADER_KEYS:  # the fields alone, with no header
         data_set = {"Payload": data_set}
     time, good = to_time(data_set.get("Timestamp")), _is_good(data_set)
     if type(fields := data_set.get("Payload")) is dict:

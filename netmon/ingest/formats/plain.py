@@ -52,7 +52,9 @@ def _read_object(
     device: str, name: str, node: dict[str, Any], time: float | None, depth: int, position: int | None = None
 ) -> Iterator[Sample]:
     fields: list[tuple[str | None, Any]] = []
-    own_time, named, dated, has_value, identifier, quality = None, False, False, False, None, None
+    qualities: list[tuple[str, Any]] = []
+    own_time = identifier = None
+    named = dated = has_value = False
     for key, child in node.items():
         role = _role(key) if len(key) <= limits.NAME_LENGTH else "field"
         if role == "field":
@@ -78,14 +80,14 @@ def _read_object(
         elif role == "id":
             identifier = child
         else:
-            quality = key, child
+            qualities.append((key, child))
     # In a list, an object with no name is told from the others by its id, its time, or else its place.
     if position is not None and not named and (identifier is not None or not dated):
         name = join(name, position if identifier is None else identifier)
     # Beside a value, `quality` judges it. Elsewhere it is a measurement like any other.
-    good = not (quality and has_value and _BAD_QUALITY.fullmatch(str(quality[1])))
-    if quality and not has_value:
-        fields.append(quality)
+    good = not (qualities and any(_BAD_QUALITY.fullmatch(str(quality)) for _, quality in qualities))
+    if not has_value:
+        fields += qualities
     time = time if own_time is None else own_time
     for field, child in fields:
         child_name = name if field is None else join(name, field)
@@ -97,7 +99,7 @@ def _read_object(
             yield device, child_name, to_number(child), time
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=limits.CACHED_NAMES)
 def _role(key: str) -> str:
     match = _ROLE.fullmatch(_WORD_BREAK.sub("_", key).lower())
     return (match and match.lastgroup) or "field"

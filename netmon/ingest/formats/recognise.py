@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+from netmon.ingest import limits
 from netmon.ingest.formats import devices, presets
 from netmon.ingest.formats.influx import read_lines
 from netmon.ingest.formats.opcua import is_opcua, read_opcua
@@ -22,7 +23,9 @@ Found = tuple[str, Iterable[Sample]]  # the format's name, and the samples
 
 
 class Formats:
-    def __init__(self, configured: Sequence[PathFormat], ignore: Iterable[str]) -> None:
+    def __init__(
+        self, configured: Sequence[PathFormat], ignore: Iterable[str], is_device: Callable[[str], bool]
+    ) -> None:
         self.sparkplug, siemens = Sparkplug(), Siemens()
         ignored = "|".join(re.escape(topic.rstrip("/")) for topic in ignore) or "(?!)"
         # The first pattern that fits decides. Its group, or else the whole topic, goes to the reader.
@@ -51,12 +54,12 @@ class Formats:
             ("", r"(?:tele/.+|.+/tele)/INFO\d|(?:.+/)?cmnd/.+|tasmota/discovery/.+", _nothing),
             ("Shelly", r".+/status/[a-z]\w*:\d+", devices.read_shelly_status),
             ("Shelly", r"(.+)/events/rpc", devices.read_shelly_event),
-            ("", r"(.*shell[yi].*)/online", devices.read_will),
-            ("", r".*shell[yi].*/(?:rpc|announce|command(?:/.*)?|status/(?:sys|wifi|cloud|mqtt|ble|eth|ws))", _nothing),
+            ("bare", r"(.+)/online", partial(devices.read_online, is_device=is_device)),
+            ("", r".*shell[yi].*/(?:announce|command(?:/.*)?|status/(?:sys|wifi|cloud|mqtt|ble|eth|ws))", _nothing),
             ("", r".+/command/[a-z]\w*:\d+|homeassistant/.+/config", _nothing),
         ]
         self._routes = [(name, re.compile(pattern, re.DOTALL), read) for name, pattern, read in routes]
-        self._route = lru_cache(maxsize=16_384)(self._find_route)
+        self._route = lru_cache(maxsize=limits.CACHED_NAMES)(self._find_route)
 
     def read(self, topic: str, payload: bytes) -> Found:
         if route := self._route(topic):
@@ -82,7 +85,7 @@ def _read_by_shape(topic: str, document: Any) -> Found:
     head = _head(document)
     if head.keys() == {"value", "timestamp"}:  # the commonest of all
         return "JSON", read_json(topic, topic, document)
-    if _head(head.get("values")).keys() >= {"id", "v"} and type(head["values"]) is list:
+    if type(values := head.get("values")) is list and "id" in _head(values) and _head(values).keys() & {"v", "q"}:
         return "Kepware", presets.KEPWARE(topic, document)
     if "node" in head and "group" in head:
         if type(head.get("tags")) is list:
@@ -97,8 +100,8 @@ def _read_by_shape(topic: str, document: Any) -> Found:
         return "UMH", presets.UMH(topic, document)
     if "opcua/json/" in topic or is_opcua(head):
         return "OPC UA", read_opcua(topic, document)
-    if "UptimeSec" in head and topic.endswith("/STATE"):
-        return "Tasmota", ()
+    if ("UptimeSec" in head and topic.endswith("/STATE")) or ("src" in head and topic.endswith("/rpc")):
+        return "", ()  # Tasmota's housekeeping, and Shelly's requests and replies
     return "JSON", read_json(topic, topic, document)
 
 

@@ -24,7 +24,7 @@ _SWITCHES = {"on": 1.0, "true": 1.0, "off": 0.0, "false": 0.0}
 _LAST_STAMP = 1e20  # in nanoseconds, the year 5138
 _NOT_FINITE = re.compile(r"(?<=[:,\[])\s*+[-+]?(?:nan|inf(?:inity)?)(?=\s*+[,}\]])", re.IGNORECASE)
 _strict_json = msgspec.json.Decoder().decode
-_lenient_json = msgspec.json.Decoder(float_hook=float).decode
+_lenient_json = msgspec.json.Decoder(float_hook=float).decode_lines  # Telegraf, for one, may send an object a line
 
 
 def dropped(reason: str) -> Sample:
@@ -53,7 +53,8 @@ def parse_json(payload: bytes) -> Any:
             return _strict_json(payload)
         except (msgspec.DecodeError, UnicodeError):
             # Many devices print a failed reading as NaN, which JSON lacks. That must not cost the other fields.
-            return _lenient_json(_NOT_FINITE.sub('"NaN"', as_text(payload)))
+            documents = _lenient_json(_NOT_FINITE.sub('"NaN"', as_text(payload)))
+            return documents[0] if len(documents) == 1 else documents
     except msgspec.DecodeError:
         raise Refused("unreadable") from None
     except RecursionError:

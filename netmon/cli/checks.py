@@ -1,0 +1,87 @@
+"""Tries what a configuration relies on, without changing or alerting anything."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from netmon.cli import discovery
+from netmon.ingest.patterns import compile_pattern
+from netmon.ingest.survey import Survey
+from netmon.model.duration import format_duration
+from netmon.model.errors import NetmonError
+from netmon.publish.delivery.receivers import probe
+from netmon.publish.delivery.subscription import Subscription
+from netmon.service.settings import Settings
+
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    subject: str
+    verdict: Literal["ok", "doubt", "failed"]  # a doubt may only mean that the listening was short
+    detail: str
+
+
+async def run_checks(settings: Settings, seconds: float) -> list[Outcome]:
+    survey = discovery.start_survey(settings)
+    receivers = asyncio.gather(*(_receiver(each) for each in settings.subscriptions if not each.mqtt))
+    outcomes = [Outcome("settings", "ok", "valid"), _state(settings)]
+    try:
+        await survey.listen(seconds)
+    except NetmonError as error:
+        outcomes.append(Outcome("broker", "failed", str(error)))
+    else:
+        problem = survey.reader.problem
+        detail = f"{settings.broker.address}: {problem or 'subscribed to ' + ', '.join(settings.broker.topics)}"
+        outcomes += [Outcome("broker", "failed" if problem else "ok", detail), *_signals(settings, survey)]
+    return outcomes + list(await receivers)
+
+
+def _state(settings: Settings) -> Outcome:
+    folder = settings.state.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110 (never raises)
+    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
+        return Outcome("state", "ok", f"{folder} can be written")
+    return Outcome("state", "failed", f"{nearest} is no folder that this user may write in; change it, or --state")
+
+
+async def _receiver(subscription: Subscription) -> Outcome:
+    problem = await probe(subscription)
+    return Outcome(
+        f"subscription {subscription.name}", "failed" if problem else "ok", problem or "the receiver answers"
+    )
+
+
+def _signals(settings: Settings, survey: Survey) -> Iterator[Outcome]:
+    yield from (Outcome("messages", "doubt", remark) for remark in discovery.drop_remarks(survey))
+    findings, period = discovery.assess(survey)
+    if not findings:
+        yield Outcome("signals", "failed", discovery.why_nothing(survey))
+        return
+    yield Outcome("signals", "ok", f"{len(findings):,} heard, in {survey.reader.messages:,} messages")
+    if settings.period and period and settings.period < period / 1.5:
+        given, found = format_duration(settings.period), format_duration(period)
+        yield Outcome("period", "doubt", f"it is {given}, but most signals come only every {found}")
+
+    catalog = survey.decoder.catalog
+    pairs = [*settings.required, *settings.forbidden, *(link for gate in settings.gates for link in gate.links)]
+    named = {*settings.inputs, *(name for pair in pairs for name in pair), *(gate.signal for gate in settings.gates)}
+    choice = settings.signals
+    patterns = [*choice.include, *choice.rename, *(each for area in choice.areas.values() for each in area)]
+    heard = {*catalog.signals, *catalog.names}
+    unmatched = [
+        pattern
+        for pattern in patterns
+        if pattern not in heard and not ("*" in pattern and any(map(compile_pattern(pattern).fullmatch, heard)))
+    ]
+    for subject, complaint, names in (
+        ("names", "in the settings, but not heard", sorted(named - catalog.names)),
+        ("tag list", "listed, but not heard", sorted(catalog.tags.info.keys() - catalog.names)),
+        ("patterns", "no signal that was taken fits", unmatched),
+    ):
+        if names:
+            more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+            yield Outcome(subject, "doubt", f"{complaint}: {', '.join(names[:_NAMES_SHOWN])}{more}")
