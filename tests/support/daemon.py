@@ -15,6 +15,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.waiting import HOST, free_port, wait_for
 
 ALERT_TOPIC = "netmon/alerts"
+LEARN = 1500
+# For netmon_sim's three tanks, through a Gateway.
+TANKS = ("--period", "1s", "--learn", LEARN, "--inputs", "plant/pump1,plant/pump2", "--alert-topic", ALERT_TOPIC)
 
 _HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -27,14 +30,17 @@ def ended(pid):
 
 
 class Daemon:
-    """`flags` are added to the command line, and `config` is the text of its TOML file. Change either, and restart."""
+    """`flags` are added to the command line, and `config` is the text of its TOML file. Change either, and restart.
+
+    As a context it is started, and killed at the end. `contextlib.closing` leaves the start to the caller.
+    """
 
     def __init__(self, folder, broker_url, *flags, config="", env=None):
         self.port = free_port()
         self.url = f"http://{HOST}:{self.port}"
         self.state, self.log, self.config_file = (folder / f"{name}-{self.port}" for name in ("state", "log", "toml"))
         self.broker_url, self.flags, self.config, self.env = broker_url, list(flags), config, env or {}
-        self.program = [sys.executable, "-m", "netmon"]
+        self.prelude = ""  # Python that runs first in its process
         self.process = None
 
     def spawn(self):
@@ -42,7 +48,8 @@ class Daemon:
         flags = ["--broker", self.broker_url, "--listen", f"{HOST}:{self.port}", "--state", self.state, *self.flags]
         env = {name: value for name, value in os.environ.items() if not name.startswith("NETMON_")} | self.env
         with self.log.open("a") as log:
-            command = [*self.program, "run", "--config", self.config_file, *flags]
+            program = f"{self.prelude}\nfrom netmon.cli.main import main\nmain()"
+            command = [sys.executable, "-c", program, "run", "--config", self.config_file, *flags]
             self.process = subprocess.Popen(list(map(str, command)), stderr=log, env=env)
 
     def start(self, connected=True):
@@ -60,6 +67,8 @@ class Daemon:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    close = kill
 
     def __enter__(self):
         try:
@@ -137,6 +146,10 @@ class Gateway:
         expected = daemon.metric("readings_total") + len(rows) * len(self.names)
         self.publish(rows)
         wait_for(lambda: daemon.metric("readings_total") >= expected)
+
+    def teach(self, daemon, rows):
+        self.feed(daemon, rows)
+        wait_for(lambda: daemon.metric("watching"))
 
     def heard(self, **fields):
         return [alert for alert in self.alerts if fields.items() <= alert.items()]
