@@ -59,3 +59,5 @@ class Topology:
     fit: Mapping[str, float] = field(default_factory=dict)  # signal -> share of its variance predicted a row ahead
     period: float = 1.0
     rows: int = 0  # how many it was learned from
+    cautions: Mapping[str, str] = field(default_factory=dict)  # signal -> what could not be judged of it
+    least_strength: float = 0.0  # above zero where the model fits badly, so that weaker links are not reported
