@@ -17,7 +17,7 @@ def identify_module(
     target: str,
     orders: tuple[int, int] | None = None,
     delay: int | None = None,
-    method: str = "ebdm-innovations",
+    method: str = "auto",
     topology: Topology | str = "sseh",
     inputs: Collection[str] = (),
     excitations: Mapping[str, str] | None = None,
@@ -31,7 +31,7 @@ def identify_module(
         target: The signal that it moves.
         orders: How many coefficients the numerator has, and how many poles there are. By default the data choose.
         delay: The lag of the numerator's first coefficient, in samples. By default the data choose.
-        method: `ebdm-innovations`, `ebdm`, `ebldm` or `dm`.
+        method: `ebldm`, `ebdm-innovations`, `ebdm` or `dm`. `auto` takes the first that the topology allows.
         topology: Tells which other signals to account for: a known one, or the detector, `sseh` or `aic`.
         inputs: Signals that nothing in the plant drives.
         excitations: For a signal, the column that is added to it directly.

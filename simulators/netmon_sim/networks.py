@@ -195,7 +195,7 @@ def ten_node(seed: int) -> Network:
 
     The topology is our own, chosen so that w6 -> w7 needs the paper's predictor, {w3, w6, w9} -> {w7, w9}.
     """
-    children = {1: [2], 2: [3, 5], 3: [4, 7, 9], 4: [5], 5: [6], 6: [7], 7: [8, 9], 8: [10], 9: [7], 10: [1]}
+    children = {1: [2], 2: [3, 5], 3: [4, 7, 9], 4: [5], 5: [6], 6: [7], 7: [8], 8: [10], 9: [7], 10: [1]}
     links = [(f"w{source}", f"w{target}") for source, targets in children.items() for target in targets]
     pairs = [("w7", "w9"), ("w1", "w4"), ("w2", "w10")]
     return _drawn(np.random.default_rng([seed, 0]), _nodes(10), links, pairs, second_order, (-0.4, 0.85))

@@ -28,9 +28,7 @@ def command(
     delay: Annotated[
         int | None, typer.Option(metavar="SAMPLES", help="The lag of the first coefficient. Default: from the data.")
     ] = None,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help="ebdm-innovations, ebdm, ebldm or dm.")
-    ] = "ebdm-innovations",
+    method: Annotated[str, typer.Option(metavar="NAME", help="auto, ebldm, ebdm-innovations, ebdm or dm.")] = "auto",
     topology: Annotated[str, typer.Option(metavar="NAME", help="How to find the other paths: sseh or aic.")] = "sseh",
     inputs: Annotated[str, typer.Option(metavar="NAMES", help="Signals that nothing drives: a,b.")] = "",
     plot: Annotated[

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from netmon.identify.local.aic import detect_aic
+from netmon.identify.local.aic import detect_locally
 from netmon.identify.local.estimators import Data, Fit, direct, empirical_bayes, plausible_fits
 from netmon.identify.local.innovations import ARX_LAGS, innovations
-from netmon.identify.local.locality import locality
-from netmon.identify.local.predictor import Graph, several_outputs, single_output
+from netmon.identify.local.predictor import Graph, several_outputs, single_output, suits_several_outputs
 from netmon.identify.local.processes import basis_for
 from netmon.identify.local.structure import USUAL_ORDERS, Choices
 from netmon.identify.local.summary import Summary, bode, envelope
@@ -24,7 +23,7 @@ from netmon.model.module import Estimate, Module, Predictor
 from netmon.model.recording import Recording
 from netmon.model.topology import Topology
 
-METHODS = ("ebdm-innovations", "ebdm", "ebldm", "dm")
+METHODS = ("auto", "ebldm", "ebdm-innovations", "ebdm", "dm")
 DETECTORS = ("sseh", "aic")
 FEWEST_ROWS = 100
 MOST_ROWS = 100_000
@@ -32,6 +31,7 @@ HIGHEST_ORDER = 8
 
 _REST = 10  # rows whose mean stands for the time before the record
 _RECENT = 3  # lags that should be true readings, not held ones
+_REDRAWS = 12
 _MISFIT = 15.0  # nats
 
 
@@ -66,7 +66,10 @@ def identify(recording: Recording, knowledge: Knowledge, request: Request, topol
     source, target, skipped = request.source, request.target, max(0, len(recording.values) - MOST_ROWS)
     recording = replace(recording, values=recording.values[skipped:])
     signals = _checked_signals(recording, knowledge, request)
-    graph = Graph(_topology(recording, knowledge, signals, request, topology))
+    graph = Graph(_topology(recording, knowledge, request, topology))
+    if request.method == "auto":
+        suited = suits_several_outputs(graph, source, target)
+        request = replace(request, method="ebldm" if suited else "ebdm-innovations")
     predictor = (several_outputs if request.method == "ebldm" else single_output)(graph, source, target)
     if source in predictor.outputs:
         raise NetmonError(f"{source!r} shares the target's disturbance, which ebldm cannot model; use ebdm-innovations")
@@ -111,21 +114,14 @@ def _checked_signals(recording: Recording, knowledge: Knowledge, request: Reques
     return signals
 
 
-def _topology(
-    recording: Recording, knowledge: Knowledge, signals: Signals, request: Request, topology: Topology | str
-) -> Topology:
+def _topology(recording: Recording, knowledge: Knowledge, request: Request, topology: Topology | str) -> Topology:
     if isinstance(topology, Topology):
         return topology
     if topology not in DETECTORS:
         raise NetmonError(f"topology must be a Topology or one of {', '.join(DETECTORS)}, not {topology!r}")
     if topology == "sseh":
         return fit_network(recording, knowledge).topology
-    near = {signals.names[k] for k in locality(signals.series, signals.names.index(request.target))}
-    near |= {request.source, request.target}
-    excitations = {name: column for name, column in knowledge.excitations.items() if name in near}
-    kept = [k for k, name in enumerate(recording.names) if name in near or name in excitations.values()]
-    local = replace(recording, names=tuple(recording.names[k] for k in kept), values=recording.values[:, kept])
-    return detect_aic(local, Knowledge(knowledge.inputs & near, excitations))
+    return detect_locally(recording, knowledge, request.target, {request.source})
 
 
 def _data(signals: Signals, graph: Graph, predictor: Predictor, partners: tuple[str, ...]) -> Data:
@@ -142,12 +138,15 @@ def _data(signals: Signals, graph: Graph, predictor: Predictor, partners: tuple[
         if (name, target) in graph.instant and name not in predictor.outputs:  # so that its lag 1 is this very row
             values, missing = channels[place]
             channels[place] = np.r_[values[1:], values[-1]], np.r_[missing[1:], True]
+    redrawn = []
     for partner in partners:
         around = {target, *predictor.inputs, *graph.parents[partner], *graph.partners[partner]} - {partner}
         values, gaps = map(np.array, zip(*map(series_of, (partner, *sorted(around))), strict=True))
         arx = lagged(values, gaps, min(ARX_LAGS, values.shape[1] // 8))
         _need_rows(int(arx.usable_rows(range(len(values))).sum()))
-        channels.append(innovations(arx, range(len(values))))
+        estimates, unknown = innovations(arx, range(len(values)), _REDRAWS)
+        channels.append((estimates[0], unknown))
+        redrawn.append(estimates[1:])
 
     series, missing = map(np.array, zip(*channels, strict=True))
     series -= series[:, :_REST].mean(axis=1, keepdims=True)
@@ -156,7 +155,8 @@ def _data(signals: Signals, graph: Graph, predictor: Predictor, partners: tuple[
     fresh = rows & ~maximum_filter1d(missing.any(axis=0), _RECENT + 1, origin=_RECENT // 2)
     rows = fresh if fresh.sum() >= rows.sum() / 3 else rows
     _need_rows(int(rows.sum()))
-    return Data(series[1], series[0], tuple(series[2:]), outputs, rows, basis_for(int(rows.sum())))
+    rivals = tuple((*series[2 : len(series) - len(partners)], *draw) for draw in zip(*redrawn, strict=True))
+    return Data(series[1], series[0], tuple(series[2:]), outputs, rows, basis_for(int(rows.sum())), rivals)
 
 
 def _less_excitation(signals: Signals, node: int) -> tuple[Floats, Bools]:
@@ -187,8 +187,12 @@ def _warnings(request: Request, graph: Graph, data: Data, fit: Fit, skipped: int
         yield f"{source} and {target} also move together within a sample; if {source} is the cause, give a delay of 0"
     elif source not in graph.parents[target]:
         yield f"the topology has no link from {source} to {target}, so this may be a fit to noise"
-    if graph.partners[target] and request.method in ("dm", "ebdm"):
-        yield f"{request.method} is biased by the disturbance that {target} shares with other signals"
+    if request.method == "ebldm":
+        biased = not suits_several_outputs(graph, source, target)
+    else:
+        biased = request.method in ("dm", "ebdm") and bool(graph.partners[target])
+    if biased:
+        yield f"{request.method} may be biased by the disturbance that {target} shares; use ebdm-innovations"
     if data.rows.sum() / 2 * np.log(fit.noise_variance / data.free_form.noise[0, 0] + 1e-12) > _MISFIT:
         yield "a response of free form predicts clearly better; try higher orders or another delay"
     if skipped:

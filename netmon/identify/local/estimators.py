@@ -18,7 +18,7 @@ from scipy.linalg import pinvh
 from netmon.identify.basis import LagBasis
 from netmon.identify.local.processes import Layout, Processes
 from netmon.identify.local.structure import Choices, contenders
-from netmon.identify.thesis.prediction_error import Parametric, fit_module, refine
+from netmon.identify.thesis.prediction_error import Parametric, covariance, fit_module, refine
 from netmon.identify.thesis.rational import Rational, Structure
 from netmon.model.arrays import Bools, Floats
 
@@ -42,6 +42,7 @@ class Data:
     outputs: tuple[int, ...]  # which of `others` are predicted too
     rows: Bools
     basis: LagBasis
+    redrawn: tuple[tuple[Floats, ...], ...] = ()  # `others` again, with innovations drawn within their uncertainty
 
     @cached_property
     def free_form(self) -> Processes:
@@ -94,9 +95,13 @@ def direct(data: Data, start: Rational) -> Fit:
     disturbance = Parametric(modules).disturbance(inputs, data.target)
     noise, _ = fit_module(_NOISE_ORDERS, disturbance, -disturbance, rows)
     model, variance = refine(Parametric(modules, noise), inputs, data.target, rows)
-    slopes, count = model.slopes(inputs, data.target)[rows], len(start.parameters)
-    covariance = variance * pinvh(slopes.T @ slopes, rtol=1e-12)[:count, :count]
-    return Fit(model.modules[0], covariance, variance, rows.sum() / 2 * np.log(variance + 1e-12))
+    own = slice(len(start.parameters))
+    return Fit(
+        model.modules[0],
+        covariance(model, inputs, data.target, rows)[own, own],
+        variance,
+        rows.sum() / 2 * np.log(variance + 1e-12),
+    )
 
 
 def empirical_bayes(data: Data, start: Rational) -> Fit:
@@ -108,8 +113,13 @@ def empirical_bayes(data: Data, start: Rational) -> Fit:
         point = problem.descend(replace(point, processes=point.processes.tuned()))
         if before - point.cost < 10 * _SETTLED:
             break
-    curvature, _ = problem.newton(point)
-    return Fit(point.module, pinvh(curvature, rtol=1e-14), point.processes.noise[0, 0], point.cost)
+    curvature, downhill = problem.newton(point)
+    given_inputs = pinvh(curvature, rtol=1e-14)
+    # Innovations are estimates, so the scatter of the steps that other estimates would call for is added.
+    rivals = (Stacked(replace(data, others=others)) for others in data.redrawn)
+    steps = [given_inputs @ (rival.newton(rival.moved(point, point.module))[1] - downhill) for rival in rivals]
+    from_inputs = sum(np.outer(step, step) / len(steps) for step in steps)
+    return Fit(point.module, given_inputs + from_inputs, point.processes.noise[0, 0], point.cost)
 
 
 @dataclass(frozen=True, eq=False)

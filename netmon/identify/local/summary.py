@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from netmon.identify.response import _band as band
-from netmon.identify.thesis.rational import Rational
+from netmon.identify.thesis.rational import Rational, spread_of
 from netmon.model.arrays import Floats
 from netmon.model.module import Bode, Estimate
 from netmon.model.topology import Response
@@ -22,10 +22,9 @@ class Summary:
 
     def __init__(self, module: Rational, covariance: Floats, unit: float, period: float) -> None:
         """`unit` takes the module from the scale of its parameters to the data's units."""
-        values, vectors = np.linalg.eigh(covariance)
         scale = np.r_[np.full(module.structure.taps, unit), np.ones(module.structure.poles)]
         self.module, self.period = module.at(module.parameters * scale), period
-        self._spread = scale[:, None] * vectors * np.sqrt(np.maximum(values, 0))
+        self._spread = scale[:, None] * spread_of(covariance)
 
     def settling(self) -> int:
         """Samples until the response has died out."""

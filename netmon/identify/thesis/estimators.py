@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import pinvh
 
 from netmon.identify.evidence import posterior
-from netmon.identify.thesis.prediction_error import Parametric, fit_impulse, refine
-from netmon.identify.thesis.rational import Structure
+from netmon.identify.thesis.prediction_error import Parametric, covariance, fit_impulse, refine
+from netmon.identify.thesis.rational import Structure, spread_of
 from netmon.model.arrays import Bools, Floats
 
 
@@ -49,13 +48,8 @@ def output_error(regression: Regression, order: int) -> Estimated:
     inputs, rows = list(regression.inputs), regression.rows
     fir, structure = least_squares(regression)[0], Structure(order, order)
     start = Parametric(tuple(fit_impulse(structure, np.r_[0, taps]) for taps in fir.impulses))
-    output = regression.output - regression.output[rows].mean()
-    model, variance = refine(start, inputs, output, rows)
-
-    slopes = model.slopes(inputs, output)[rows]
-    covariance = variance * pinvh(slopes.T @ slopes, rtol=1e-12)
-    values, vectors = np.linalg.eigh(covariance)
-    roots = np.split(vectors * np.sqrt(np.maximum(values, 0)), len(inputs))
+    model, _ = refine(start, inputs, regression.output, rows)
+    roots = np.split(spread_of(covariance(model, inputs, regression.output, rows)), len(inputs))
     pulse = np.eye(1, regression.lags + 1)[0]
     return Estimated(
         np.array([module.apply(pulse)[1:] for module in model.modules]),

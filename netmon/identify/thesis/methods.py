@@ -19,7 +19,7 @@ from netmon.model.arrays import Bools, Floats
 from netmon.model.errors import NetmonError
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
-from netmon.model.thresholded import ThresholdedTopology
+from netmon.model.thresholded import Candidate, ThresholdedTopology
 from netmon.model.topology import Link
 
 _SPARE_ROWS = 20
@@ -170,7 +170,7 @@ def _best_threshold(fits: list[_Fitted]) -> float:
 
 def _topology(recording: Recording, signals: Signals, fits: list[_Fitted], threshold: float) -> ThresholdedTopology:
     links: list[Link] = []
-    norms, impulses, fit, validation_fit = {}, {}, {}, {}
+    modules, fit, validation_fit = [], {}, {}
     for fitted in fits:
         target, kept = signals.names[fitted.node.index], fitted.kept(threshold)
         fit[target] = fitted.fit(kept, fitted.estimation)
@@ -178,13 +178,14 @@ def _topology(recording: Recording, signals: Signals, fits: list[_Fitted], thres
             validation_fit[target] = fitted.fit(kept, fitted.validation)
         for slot, k in enumerate(fitted.node.sources):
             pair, unit = (signals.names[k], target), signals.scale[fitted.node.index] / signals.scale[k]
-            norms[pair], impulses[pair] = float(fitted.norms[slot]), unit * np.r_[0, fitted.modules.impulses[slot]]
+            impulse = unit * np.r_[0, fitted.modules.impulses[slot]]
+            modules.append(Candidate(*pair, float(fitted.norms[slot]), impulse))
             if kept[slot]:
                 link = link_from_response(
                     *pair,
                     probability=1.0,
                     strength=fitted.strength(kept, slot),
-                    impulse=impulses[pair],
+                    impulse=impulse,
                     spread=unit * np.pad(fitted.modules.spreads[slot], ((1, 0), (0, 0))),
                     period=recording.period,
                 )
@@ -197,7 +198,6 @@ def _topology(recording: Recording, signals: Signals, fits: list[_Fitted], thres
         period=recording.period,
         rows=len(recording.values),
         threshold=threshold,
-        norms=norms,
-        impulses=impulses,
+        modules=tuple(modules),
         validation_fit=validation_fit,
     )

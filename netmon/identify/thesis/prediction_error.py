@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import pinvh
 from scipy.signal import lfilter
 
 from netmon.identify.thesis.rational import Rational, Structure, delayed
@@ -53,16 +54,22 @@ class Parametric:
         return signal if self.noise is None else signal + self.noise.apply(signal)
 
 
+def centred(values: Floats, rows: Bools) -> Floats:
+    """The chosen rows less their mean, which gives every fit a free offset."""
+    used = values[rows]
+    return used - used.mean(axis=0)
+
+
 def refine(model: Parametric, inputs: Sequence[Floats], output: Floats, rows: Bools) -> tuple[Parametric, float]:
     """The nearest model of least squared error on `rows`, by Levenberg-Marquardt, and that mean square."""
-    errors, damping = model.errors(inputs, output)[rows], 1e-3
+    errors, damping = centred(model.errors(inputs, output), rows), 1e-3
     for _ in range(_MOST_STEPS):
-        slopes, cost = model.slopes(inputs, output)[rows], errors @ errors
+        slopes, cost = centred(model.slopes(inputs, output), rows), errors @ errors
         curvature, gradient = slopes.T @ slopes, slopes.T @ errors
         scale = np.diag(curvature.diagonal() + 1e-6 * curvature.diagonal().max() + 1e-300)
         while damping < 1e6:
             trial = model.moved(-np.linalg.solve(curvature + damping * scale, gradient))
-            trial_errors = trial.errors(inputs, output)[rows]
+            trial_errors = centred(trial.errors(inputs, output), rows)
             if trial_errors @ trial_errors < cost:
                 model, errors, damping = trial, trial_errors, max(damping / 10, 1e-9)
                 break
@@ -70,6 +77,12 @@ def refine(model: Parametric, inputs: Sequence[Floats], output: Floats, rows: Bo
         if len(errors) * (cost - errors @ errors) <= 2 * _CONVERGED * cost:
             break
     return model, float(errors @ errors / len(errors))
+
+
+def covariance(model: Parametric, inputs: Sequence[Floats], output: Floats, rows: Bools) -> Floats:
+    """Of a refined model's parameters."""
+    slopes = centred(model.slopes(inputs, output), rows)
+    return model.errors(inputs, output)[rows].var() * pinvh(slopes.T @ slopes, rtol=1e-12)
 
 
 def denominators(structure: Structure) -> list[Rational]:
@@ -81,7 +94,8 @@ def starts(structure: Structure, source: Floats, output: Floats, rows: Bools) ->
     """Modules with one of a few fixed denominators and the numerator of least squares, the best first."""
     found = []
     for module in denominators(structure):
-        columns = delayed(lfilter([1.0], module.denominator, source), structure.delay, structure.taps)[rows]
+        filtered = lfilter([1.0], module.denominator, source)
+        columns = centred(delayed(filtered, structure.delay, structure.taps), rows)
         cross = columns.T @ output[rows]
         taps = np.linalg.lstsq(columns.T @ columns, cross)[0]
         found.append((cross @ taps, module.at(np.r_[taps, module.parameters[structure.taps :]])))

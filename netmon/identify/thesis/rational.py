@@ -81,6 +81,12 @@ def delayed(signal: Floats, first: int, count: int) -> Floats:
     return columns.T
 
 
+def spread_of(covariance: Floats) -> Floats:
+    """S with S Sᵀ = covariance, which may be singular."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
 def dominant_pole(response: Floats) -> float:
     """Magnitude of the slowest pole of an FIR estimate (lags from 1) after balanced truncation ([R] §3.2.1).
 
