@@ -17,7 +17,7 @@ from netmon.ingest.files.options import DateOrder, DecimalMark, ReadOptions
 if TYPE_CHECKING:
     from netmon.model.recording import Recording
 
-_QUICK_SECONDS = 0.3  # work that ends sooner gets no bar
+_LARGE_FILE = 20_000_000  # bytes; one step of reading it is long enough for a bar
 
 
 def _option(metavar: str | None, explanation: str) -> Any:
@@ -41,15 +41,16 @@ def _read(
     encoding: Annotated[str | None, _option("NAME", "For text not in UTF-8, UTF-16 or Windows-1252.")] = None,
 ) -> "Recording":
     options = {name: value for name, value in locals().items() if name != "files"}
-    for name in ("columns", "exclude", "good"):
-        options[name] = [item.strip() for item in options[name].split(",") if item.strip()]
     from netmon.api.data import read_sources
 
-    with warnings.catch_warnings(record=True) as notes, progress("Reading") as report:
-        recording = read_sources(files, ReadOptions(**options), report)
-    for note in notes:
-        print(f"netmon: {note.message}", file=sys.stderr)
-    return recording
+    large = any(file.is_file() and file.stat().st_size > _LARGE_FILE for file in files)
+    with warnings.catch_warnings(record=True) as notes:
+        try:
+            with progress("Reading", delay=0 if large else 0.3) as report:
+                return read_sources(files, ReadOptions(**options), report)
+        finally:
+            for note in notes:
+                print(f"netmon: {note.message}", file=sys.stderr)
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
@@ -72,21 +73,23 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[float, float], None]]:
-    """Gives a function to call with the work done and its total. The bar shows on a terminal's standard error only."""
-    began, bars = time.monotonic(), []
+def progress(title: str, delay: float = 0.3) -> Iterator[Callable[[float, float], None]]:
+    """Gives a function to call with the work done and its total.
+
+    The bar shows on a terminal's standard error only, and only once the work has taken `delay` seconds.
+    """
+    began, bar = time.monotonic(), None
     with ExitStack() as stack:
 
         def report(done: float, total: float) -> None:
-            if not bars and sys.stderr.isatty() and time.monotonic() - began > _QUICK_SECONDS:
+            nonlocal bar
+            if bar is None and time.monotonic() - began >= delay and sys.stderr.isatty():
                 from rich.console import Console
                 from rich.progress import Progress
 
-                bars.append(
-                    stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
-                )
-                bars[0].add_task(title)
-            for bar in bars:
+                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+                bar.add_task(title)
+            if bar is not None:
                 bar.update(bar.task_ids[0], completed=done, total=total)
 
         yield report

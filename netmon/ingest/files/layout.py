@@ -16,14 +16,16 @@ class Layout:
 
 def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
     """From the first rows' cells. `header_row` counts from 1, and 0 says that there is no header."""
-    width = max(map(len, rows), default=0)
+    if not any(map(any, rows)):
+        raise NetmonError("is empty")
+    width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
     if header_row is not None and not 0 <= header_row <= len(rows):
         raise NetmonError(f"has no row {header_row} among its first {len(rows)}; check --header-row")
     first = _first_data_row(rows, header_row or 0)
     if header_row is None:
         header_row = _best_header(rows[:first])
-    names = [" ".join(cell.split()) for cell in rows[header_row - 1]] if header_row else [""] * width
+    names = [words.as_name(cell) for cell in rows[header_row - 1]] if header_row else [""] * width
     names[0] = re.sub(r"^(#|//|%) +", "", names[0])
     filled = Counter(column for row in rows[first:] for column, cell in enumerate(row) if cell)
     named = max((column for column, name in enumerate(names) if name), default=width)

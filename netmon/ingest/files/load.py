@@ -1,8 +1,9 @@
 """A file of any supported kind to a sheet of cells."""
 
 import io
+import json
 import re
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,18 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": text.SPACES}
 
 def load_file(path: Path, options: ReadOptions) -> Sheet:
     """The file's first bytes tell its kind, since exports often carry the wrong extension."""
-    data = text.read_bytes(path)
     try:
-        if data.startswith(b"PAR1"):
-            return load_frame(pl.read_parquet(data), str(path))
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return _load_workbook(data, options, str(path))
-        content = text.decode(data, options.encoding)
-        del data
-        if start := re.match(r'\s*(\[\s*)?\{\s*"', content):
+        with text.opened(path) as file:
+            if file.peek(4).startswith(b"PAR1"):
+                return load_frame(pl.read_parquet(path, glob=False), str(path))
+            if file.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                from netmon.ingest.files.workbook import load_workbook
+
+                return load_workbook(file.read(), options, str(path))
+            content = text.decode(file.read(), options.encoding)
+        if "\n" not in content[:_PREVIEW_CHARACTERS] or "\r\r" in content[:_PREVIEW_CHARACTERS]:
+            content = re.sub(r"\r+\n|\r", "\n", content)
+        if start := re.match(r'\s*(?:(?://|#|```).*\s+)*(\[\s*)?\{\s*"', content):
             return _load_json(content, bool(start[1]), str(path))
         return _load_delimited(content, options, str(path))
     except pl.exceptions.PolarsError as error:
@@ -44,7 +48,7 @@ def load_frame(frame: Any, source: str = "") -> Sheet:
         return _load_pandas(frame)
     while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
-    return Sheet.of([name.strip() for name in frame.columns], frame, int(bool(source)), source)
+    return Sheet.of([words.as_name(name) for name in frame.columns], frame, int(bool(source)), source)
 
 
 def _load_pandas(frame: Any) -> Sheet:
@@ -75,45 +79,19 @@ def _from_pandas(column: Any) -> pl.Series:
 def _load_json(content: str, array: bool, source: str) -> Sheet:
     # Python writes NaN and Infinity, which are not JSON.
     data = re.sub(r"(?<=:) ?(NaN|-?Infinity)(?=\s*[,}])", '"NaN"', content).encode()
-    read = pl.read_json if array else pl.read_ndjson
-    return load_frame(read(io.BytesIO(data), infer_schema_length=None), source)
-
-
-def _load_workbook(data: bytes, options: ReadOptions, source: str) -> Sheet:
-    import fastexcel
-
     try:
-        book = fastexcel.read_excel(data)
-        if options.sheet and options.sheet not in book.sheet_names:
-            raise NetmonError(f"has no sheet {options.sheet!r}; give --sheet one of {book.sheet_names}")
-        layouts, faults = {}, []
-        for name in [options.sheet] if options.sheet else book.sheet_names:
-            head = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=text.PREVIEW_ROWS, dtypes="string")
-            rows = [[(cell or "").strip() for cell in row] for row in head.to_polars().rows()]
+        frame = (pl.read_json if array else pl.read_ndjson)(io.BytesIO(data), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        for number, line in enumerate([] if array else data.splitlines(), 1):
             try:
-                layout = find_layout(rows, options.header_row)
-                layouts[name] = (layout, head.total_height - layout.first_row, head.visible == "visible")
-            except NetmonError as fault:
-                faults.append(fault)
-        if not layouts:
-            raise faults[0]
-        # A cover sheet or a summary is far shorter than the data.
-        longest = max((shown, height) for _, height, shown in layouts.values())
-        name, *others = [n for n, (_, height, shown) in layouts.items() if (shown, 4 * height) > longest]
-        if others:
-            raise NetmonError(f"has data on several sheets; give --sheet one of {[name, *others]}")
-        layout = layouts[name][0]
-        body = book.load_sheet(name, header_row=None, skip_rows=layout.first_row, schema_sample_rows=None)
-        return Sheet.of(layout.names, body.to_polars(), layout.first_row + 1, source)
-    except fastexcel.FastExcelError:
-        raise NetmonError(
-            "is not a workbook that can be opened; unpack it, or save it again without a password"
-        ) from None
+                json.loads(line.strip() or "{}")
+            except (ValueError, RecursionError):
+                raise NetmonError(f"line {number} is not JSON; mend or remove it") from None
+        raise
+    return load_frame(frame, source)
 
 
 def _load_delimited(content: str, options: ReadOptions, source: str) -> Sheet:
-    if "\n" not in content[:_PREVIEW_CHARACTERS] or "\r\r" in content[:_PREVIEW_CHARACTERS]:
-        content = re.sub(r"\r+\n|\r", "\n", content)
     head = content[:_PREVIEW_CHARACTERS]
     delimiter = _DELIMITERS.get(options.delimiter or "", options.delimiter) or text.find_delimiter(head)
     if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
@@ -141,8 +119,13 @@ def _plain_columns(rows: list[list[str]], layout: Layout) -> set[int]:
     """The columns for polars to read as numbers. With a comma anywhere, a point may be no decimal mark."""
     if any("," in cell and words.is_value(cell) for row in rows for cell in row):
         return set()
-    odd = {index for row in rows for index, cell in enumerate(row) if not _PLAIN_NUMBER.fullmatch(cell)}
-    return {index for index, name in enumerate(layout.names) if not words.TAG.fullmatch(name)} - odd
+    return {
+        index
+        for index, (name, *cells) in enumerate(zip_longest(layout.names, *rows, fillvalue=""))
+        if all(map(_PLAIN_NUMBER.fullmatch, cells))
+        and not words.may_count_thousands(cells)
+        and not words.TAG.fullmatch(name)
+    }
 
 
 def _read_body(data: bytes, delimiter: str, skipped: int, layout: Layout, plain: set[int]) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from functools import cached_property
 
 import polars as pl
@@ -10,14 +11,27 @@ from netmon.ingest.files import words
 from netmon.ingest.files.options import DecimalMark
 from netmon.ingest.files.sheet import Sheet
 
-# Numbers in which the mark cannot be a separator of thousands, or the other mark must be one.
-_PROOF = r"^[^\d.,]*(?:(?:0?|\d{{4,}}){0}\d+|\d+{0}(?:\d\d?|\d{{4,}}|\d+[eE][-+]?\d+)|\d{{1,3}}(?:[{1}'’\s]\d{{3}})+{0}\d+|\d{{1,3}}(?:{1}\d{{3}}){{2,}})(?:[^\d.,:/-][^.,]*|-)?$"
-_PROOFS: dict[DecimalMark, str] = {"point": _PROOF.format(r"\.", ","), "comma": _PROOF.format(",", r"\.")}
+
+def _proof(mark: str, other: str) -> str:
+    """Numbers in which `mark` cannot be a separator of thousands, or `other` must be one."""
+    shapes = (
+        rf"(?:0?|\d{{4,}}){mark}\d+",
+        rf"\d+{mark}(?:\d\d?|\d{{4,}}|\d+[eE][-+]?\d+)",
+        rf"\d{{1,3}}(?:[{other}'’\s]\d{{3}})+{mark}\d+",
+        rf"\d{{1,3}}(?:{other}\d{{3}}){{2,}}",
+    )
+    return rf"^[^\p{{L}}\d.,]*(?:{'|'.join(shapes)})(?:[^\d.,:/-][^.,]*|-)?$"
+
+
+_PROOFS: dict[DecimalMark, str] = {"point": _proof(r"\.", ","), "comma": _proof(",", r"\.")}
 _DRESSED = re.compile(
     r"""['="]*(?P<open>\()?(?P<sign>[-+−–])?\s?[$€£]?\s?(?P<digits>[.,]?\d(?:[\d.,]|['’\s](?=\d{3}))*)"""
-    r"""(?P<exponent>[eE][-+−]?\d+)?(?P<minus>-)?\)?"?\s*(?P<unit>[^\d\s.,:/+-][^\s.,]*)?"""
+    r"""(?P<exponent>[eE][-+−]?\d+)?(?P<minus>-)?\)?"?\s*(?P<unit>(?:[%°]|[^\W\d])(?:[^\d\s.,]|[23](?!\d))*)?"""
 )
-_GROUPS = {"point": r"(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d*)?", "comma": r"(\d*|\d{1,3}(\.\d{3})+)(,\d*)?"}
+_GROUPS: dict[DecimalMark, str] = {
+    "point": r"(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?",
+    "comma": r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?",
+}
 
 
 class Numbers:
@@ -47,19 +61,15 @@ class Numbers:
         odd = values.is_null() & column.is_not_null()
         if not odd.any():
             return values
-        parsed = {cell: _parse(cell, mark) for cell in column.filter(odd).unique()}
-        if faulty := [cell for cell, value in parsed.items() if value is None]:
-            raise self._sheet.fault(
-                index,
-                column.is_in(faulty),
-                f"is not a number with a decimal {mark}; mend it, or give --decimal or --exclude",
-            )
-        units = {match["unit"] for cell in parsed if (match := _DRESSED.fullmatch(cell))} - {None}
-        if len(units) > 1:
-            raise self._sheet.fault(
-                index, odd, f"is in a column of mixed units, {sorted(units)[:4]}; convert or --exclude it"
-            )
-        return values.fill_null(column.replace_strict(parsed, default=None, return_dtype=pl.Float64))
+        cells = column.filter(odd).unique()
+        numbers, units = zip(*(_parse(cell, mark) for cell in cells), strict=True)
+        parsed = pl.Series(numbers, dtype=pl.Float64)
+        if parsed.has_nulls():
+            faulty = column.is_in(cells.filter(parsed.is_null()).to_list())
+            raise self._sheet.fault(index, faulty, "is not a number; mend it, or --exclude the column")
+        if len(named := sorted(filter(None, set(units)))) > 1:
+            raise self._sheet.fault(index, odd, f"is among mixed units, {named[:4]}; convert them, or --exclude it")
+        return values.fill_null(column.replace_strict(cells, parsed, default=None))
 
     def _mark(self, index: int) -> DecimalMark:
         if self._decimal:
@@ -71,12 +81,11 @@ class Numbers:
         if len(proven) == 1:
             return next(iter(proven))
         unsure = column.str.contains(r"^\D*[1-9]\d{0,2},\d{3}\D*$")
+        if not proven and words.may_count_thousands(column.head(1000).drop_nulls().to_list()):
+            unsure = column.str.contains(".", literal=True)
         if unsure.any():
-            raise self._sheet.fault(
-                index,
-                unsure,
-                "may have a decimal comma or a thousands separator; give --decimal comma or --decimal point",
-            )
+            problem = "may have decimals or thousands; give --decimal comma or --decimal point"
+            raise self._sheet.fault(index, unsure, problem)
         return "point"
 
     @cached_property
@@ -89,15 +98,17 @@ def _proven(cells: pl.Series) -> set[DecimalMark]:
     return {mark for mark, proof in _PROOFS.items() if cells.str.contains(proof).any()}
 
 
-def _parse(cell: str, mark: DecimalMark) -> float | None:
-    """A cell that is no plain number. None where it starts like a number, but cannot be read as one."""
+def _parse(cell: str, mark: DecimalMark) -> tuple[float | None, str | None]:
+    """The value and the unit of a cell that is no plain number. No value where it only starts like a number."""
+    cell = unicodedata.normalize("NFKC", cell)
     match = _DRESSED.fullmatch(cell)
     if not match:
-        return None if re.match(r"[-+]?[.,]?\d", cell) else words.STATES.get(cell.lower(), math.nan)
+        return None if re.match(r"[-+]?[.,]?\d", cell) else words.STATES.get(cell.lower(), math.nan), None
     digits = re.sub(r"['’\s]", "", match["digits"])
-    for each in (mark, *(other for other in _PROOFS if re.match(_PROOFS[other], digits))):
+    for each in (mark, *_GROUPS):  # a cell that only makes sense with the other mark was typed in by hand
         if re.fullmatch(_GROUPS[each], digits):
             digits = digits.replace(",", "") if each == "point" else digits.replace(".", "").replace(",", ".")
             value = float(digits + (match["exponent"] or "").replace("−", "-"))
-            return -value if match["open"] or match["minus"] or match["sign"] not in (None, "+") else value
-    return None
+            negative = match["open"] or match["minus"] or match["sign"] not in (None, "+")
+            return -value if negative else value, match["unit"]
+    return None, None

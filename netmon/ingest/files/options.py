@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
+
+from netmon.model.errors import NetmonError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
@@ -24,3 +26,12 @@ class ReadOptions:
     header_row: int | None = None
     delimiter: str | None = None
     encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in (("dates", get_args(DateOrder)), ("decimal", get_args(DecimalMark))):
+            if getattr(self, name) not in (None, *choices):
+                raise NetmonError(f"{name} must be one of {list(choices)}, not {getattr(self, name)!r}")
+        for name in ("columns", "exclude", "good"):  # a text is a list with commas, as on the command line
+            given = getattr(self, name)
+            items = (str(item).strip() for item in (given.split(",") if isinstance(given, str) else given))
+            object.__setattr__(self, name, tuple(filter(None, items)))

@@ -46,12 +46,10 @@ def read_stamps(sheet: Sheet, index: int, options: ReadOptions) -> tuple[Floats,
     parts = cells.str.extract_groups(f"^{words.STAMP}$").struct.unnest()
     if parts["a"].is_not_null().any():
         return _from_parts(parts, sheet, index, options.dates)
-    parts = cells.str.extract_groups(f"^{words.CLOCK}$").struct.unnest()
+    minutes_only = r"^(\d\d:\d\d[.,]\d+)$"  # how a spreadsheet saves times with fractions of a second
+    parts = cells.str.replace(minutes_only, "0:$1").str.extract_groups(f"^{words.CLOCK}$").struct.unnest()
     seconds = np.where(parts["minute"].is_null().to_numpy(), np.nan, _time_of_day(parts))
-    if parts["second"].is_null().all() and parts["fraction"].is_not_null().any():  # a spreadsheet's mm:ss.0
-        fraction = _fraction(parts)
-        return _unwrapped((seconds - fraction) / 60 + fraction, 3600), False
-    return _unwrapped(seconds, DAY), False
+    return _unwrapped(seconds, 3600 if cells.str.contains(minutes_only).any() else DAY), False
 
 
 def _from_numbers(numbers: pl.Series, name: str) -> tuple[Floats, bool]:
@@ -88,14 +86,11 @@ def _number(parts: pl.DataFrame, name: str) -> Floats:
     return parts[name].cast(pl.Float64).fill_null(0).to_numpy()
 
 
-def _fraction(parts: pl.DataFrame) -> Floats:
-    return ("0." + parts["fraction"]).cast(pl.Float64).fill_null(0).to_numpy()
-
-
 def _time_of_day(parts: pl.DataFrame) -> Floats:
     hour, minute, second = (_number(parts, name) for name in ("hour", "minute", "second"))
+    fraction = ("0." + parts["fraction"]).cast(pl.Float64).fill_null(0).to_numpy()
     half = parts["half"].replace_strict({"a": 0.0, "p": 12.0}, default=None, return_dtype=pl.Float64).to_numpy()
-    seconds = 3600 * np.where(np.isnan(half), hour, hour % 12 + half) + 60 * minute + second + _fraction(parts)
+    seconds = 3600 * np.where(np.isnan(half), hour, hour % 12 + half) + 60 * minute + second + fraction
     return np.where((minute < 60) & (second <= 60), seconds, np.nan)
 
 

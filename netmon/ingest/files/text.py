@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -15,11 +16,13 @@ PREVIEW_ROWS = 200
 SPACES = " "  # as a delimiter: any run of them
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedReader]:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
-        raise NetmonError(f"cannot be read: {error.strerror}") from None
+        raise NetmonError(f"cannot be read: {error.strerror or error}") from None
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -56,5 +59,6 @@ def spaces_to_tabs(text: str) -> str:
 
 def read_rows(path: Path) -> list[list[str]]:
     """The stripped cells of a small CSV file, however it was saved. An error's message goes after the file's name."""
-    text = decode(read_bytes(path))
+    with opened(path) as file:
+        text = decode(file.read())
     return list(split_rows(text, find_delimiter(text).replace(SPACES, ",")))

@@ -1,6 +1,8 @@
 """The words and shapes by which columns and cells are recognised."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:
@@ -16,10 +18,11 @@ BAD = _any_of(
 )
 GOOD = _any_of(r"good.*|ok|true|valid|g")
 CODE = _any_of(r"[0-9]{1,10}|0x[0-9a-f]{1,8}")
-COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//")
-SUMMARY = _any_of(r"(grand )?(totals?|sum(me)?|average|avg|mean|min(imum)?|max(imum)?|count|std\.? ?dev)\b.*")
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//|```")
 COUNTER = _any_of(r"|#|index|idx|row|no\.?|nr\.?|id|sample|record|line|unnamed: 0|__index_level_0__")
-TAG = _any_of(r"_?((tag|point|signal|item|sensor|variable|metric|channel|field)[ _.]?(name|id|path)?|name|topic)")
+TAG = _any_of(
+    r"_?((tag|point|signal|item|sensor|variable|metric|channel|field|device)[ _.]?(name|id|path)?|name|topic)"
+)
 VALUE = _any_of(r"_?((numeric|float|tag)?[ _]?value|val|v|reading|wert|valeur|valor)")
 QUALITY = _any_of(r"(.*[ _./:])?(opc)?(quality|status|q|qc)([ _]?code)?")
 UNIT = _any_of(
@@ -30,20 +33,31 @@ _TIME_NAME = _any_of(
     r"[_#]? ?(?:(?:local|utc|sample|event|source|elapsed|unix|epoch)[ _]?)?"
     r"(?:date[ _/&-]*time|time[ _]?stamp|time|date|t_stamp|ts|(?-i:t)|epoch|elapsed|seconds"
     r"|zeit(?:stempel)?|uhrzeit|datum|temps|heure|horodatage|fecha|hora|tijd)"
-    r"(?:[ _]*[(\[](?P<bracketed>[^\])]*)[\])]|[ _/]+(?:in )?(?P<plain>utc|local|[mµun]?s|sec(?:ond)?s?|min(?:ute)?s?|h|hours?|days?))?"
+    r"(?:[ _]*[(\[](?P<bracketed>[^\])]*)[\])]"
+    r"|[ _/]+(?:in )?(?P<plain>utc|local|[mµun]?s|sec(?:ond)?s?|min(?:ute)?s?|h|hours?|days?))?"
 )
 _SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "mil": 1e-3, "min": 60, "h": 3600, "d": 86_400, "s": 1}
 
 # These are for polars as well as Python, so they keep to the syntax that both know.
-CLOCK = r"(?P<hour>\d{1,4})(?:[:.h](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?))?(?:[.,:](?P<fraction>\d+))?)?\s*(?P<half>[ap])?(?:\.? ?m\.?)?"
+CLOCK = (
+    r"(?P<hour>\d{1,4})(?:[:.h](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?))?(?:[.,:](?P<fraction>\d+))?)?"
+    r"\s*(?:(?P<half>[ap])\.? ?m\.?)?"
+)
 STAMP = (
-    r"(?:[a-z]{2,9}\.?,? )??(?P<a>\d{1,4}|[a-zäéû]{3,9})(?P<mark>[-/. ]) ?(?P<b>\d\d?|[a-zäéû]{3,9})(?:st|nd|rd|th)?[-/., ]+"
+    r"(?:[a-z]{2,9}\.?,? )??(?P<a>\d{1,4}|[a-zäéû]{3,9})(?P<mark>[-/. ]) ?"
+    r"(?P<b>\d\d?|[a-zäéû]{3,9})(?:st|nd|rd|th)?[-/., ]+"
     rf"(?P<c>\d{{1,4}})\.?(?:(?:[t_]|,?\s+(?:at |- )?){CLOCK})?"
-    r"\s*(?P<zone>z|utc|gmt|[a-z]{1,3}t)?\s*(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?(?:\[.*\])?"
+    r"\s*(?P<zone>z|utc|gmt|[a-z]{1,3}t)?\s*"
+    r"(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?(?:\[.*\])?"
 )
 _STAMP = _any_of(rf"{STAMP}|\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?|\d{{8}}T\d{{6}}.*")
 _GROUPED = re.compile(r"\d{1,3}([., ])\d{3}\1\d{3}.*")
 _VALUE = re.compile(r"""['="(]*[-+−]? ?[.,]?\d[\d.,'’ \u00a0\u202f]*([eE][-+]?\d+)?[-")]?( ?[%°]\w?| [^\d\s]\S*)?""")
+
+
+def as_name(cell: str) -> str:
+    """With plain single spaces, and accents written one way."""
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
 
 
 def is_stamp(cell: str) -> bool:
@@ -52,6 +66,13 @@ def is_stamp(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell)) or cell.lower() in STATES
+
+
+def may_count_thousands(cells: Sequence[str]) -> bool:
+    """Whether a column is like 987, 1.024: whole hundreds beside numbers that all have three digits after a point."""
+    pointed = [cell for cell in cells if "." in cell]
+    grouped = pointed and all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed)
+    return bool(grouped) and any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
 
 
 def is_time_name(name: str) -> bool:

@@ -12,7 +12,7 @@ _RULES = ("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York",
 
 
 def from_wall_clock(times: Floats, tags: pl.Series | None, zone: str | None) -> Floats:
-    """`times` are oldest first for each tag. Without a zone they keep the first row's distance from UTC, unknown as it is."""
+    """`times` are oldest first for each tag. Without a zone, the first row's time stays as it is written."""
     if zone:
         placed = _localise(times, tags, zone)
         if np.isnan(placed).any():

@@ -131,11 +131,10 @@ class Aligner:
         for name, home, on_change in state["signals"]:
             self._admit(name, home, on_change, self._clock.device(home))
         for name, offset in state["offsets"].items():
-            device = self._clock.device(name)
-            device.offset, device.trusted = offset, False
+            self._clock.correct(self._clock.device(name), offset)
         self._grid.restore(state["grid"])
         self._begun, self._closed = True, self._grid.next_time - state["period"] / 2
-        self._clock.set(self._grid.next_time)
+        self._clock.step(self._grid.next_time, math.nan, trusted=False)
         for track in self._tracks.values():
             track.newest = self._closed
 
@@ -245,8 +244,8 @@ class Aligner:
     def _begin(self) -> bool:
         self._hand_over()
         if self._grid.waiting:
-            self._grid.begin()
-            self._begun, self._closed = True, max(self._closed, self._grid.next_time - self._grid.period / 2)
+            self._grid.begin(after=self._closed)
+            self._begun = True
         return self._begun
 
     def _finish(self) -> None:

@@ -1,7 +1,7 @@
 """Readings with trusted times to rows, for live streams and files alike.
 
-A row takes each signal's nearest reading, and values are held, never interpolated: interpolation leaks a signal's
-future into its past, which turns links around. The rows do not depend on how the readings are split between calls.
+A row takes each signal's nearest reading. Values are never interpolated: that would leak a signal's future into its
+past, and turn links around. The rows do not depend on how the readings are split between calls.
 """
 
 import math
@@ -51,11 +51,12 @@ class Grid:
         self._columns = np.concatenate([self._columns, columns])[order]
         self._values = np.concatenate([self._values, np.where(np.isfinite(values), values, np.nan)])[order]
 
-    def begin(self) -> None:
-        """Lays the rows from the earliest reading on, so that their edges fall where no signal usually reports."""
+    def begin(self, after: float = -math.inf) -> None:
+        """Lays the rows from the first reading `after` a time, with their edges where no signal usually reports."""
         self._widen()
-        first = float(self._times[0])
-        early = slice(np.searchsorted(self._times, first + FIRST_ROWS * self.period))
+        index = min(int(np.searchsorted(self._times, after, side="right")), self.waiting - 1)
+        first = float(self._times[index])
+        early = slice(index, np.searchsorted(self._times, first + FIRST_ROWS * self.period))
         base = math.floor(first / self.period) * self.period
         columns, positions = self._columns[early], (self._times[early] - base) / self.period
         phase = habits.mean_phase(positions, columns, len(self._habits))
@@ -63,9 +64,9 @@ class Grid:
         room = np.diff(around, append=around[0] + 1)
         centre = float(around[room.argmax()] + room.max() / 2 + 0.5) % 1
         phase = (phase - centre + 0.5) % 1 - 0.5 + centre
-        shift = round(centre) if abs(centre - round(centre)) < 0.1 else round(centre * self.period, 6) / self.period
-        self._habits["phase"] = np.round(phase - shift, 3)
-        self._origin = base + shift * self.period
+        shift = round(centre) if abs(centre - round(centre)) < 0.1 else centre
+        self._habits["phase"] = phase - shift
+        self._origin = round(base + shift * self.period, 6)
         self._row = int(self._slots(early)[0].min())
         self._lessons, self._review_row = [], self._row + FIRST_ROWS
 
@@ -139,7 +140,7 @@ class Grid:
         # Each signal's latest reading, at each row and at the row before these.
         rows = np.arange(-1, count)[:, None]
         latest = np.fmax.accumulate(np.vstack([-1 - self._habits["age"], np.where(fresh, rows[1:], np.nan)]))
-        ages = rows - latest
+        ages: Floats = rows - latest
         source = np.fmax(latest + 1, 0).astype(np.intp)
         held = np.take_along_axis(np.vstack([self._habits["value"], last]), source, axis=0)
         self._habits["value"], self._habits["age"] = held[-1], ages[-1]

@@ -40,7 +40,7 @@ def mean_phase(offsets: Floats, columns: Ints, signals: int) -> Floats:
     angle, count = 2 * np.pi * offsets, np.bincount(columns, minlength=signals)
     sine, cosine = (np.bincount(columns, part, signals) for part in (np.sin(angle), np.cos(angle)))
     clustered = (count >= 3) & (np.hypot(sine, cosine) > 0.3 * count + 0.7 * np.sqrt(count))
-    return np.where(clustered, np.round(np.arctan2(sine, cosine) / (2 * np.pi), 3), np.nan)
+    return np.where(clustered, np.arctan2(sine, cosine) / (2 * np.pi), np.nan)
 
 
 def follow_phases(habits: np.ndarray, offsets: Floats) -> None:
@@ -62,7 +62,7 @@ def learn_cadence(habits: np.ndarray, gaps: Floats, changes: Floats) -> None:
     ordered, signals = np.sort(gaps, axis=0), np.arange(len(habits))
     median, longest = ordered[(count - 1) // 2, signals], ordered[count - 1, signals]
     usual = np.where(count >= 3, median, habits["usual"])
-    even = np.abs(gaps - usual) <= 0.25 * usual
+    even = np.abs(gaps - usual) <= np.where(usual > 1, np.maximum(0.25 * usual, 1), 0)
     weight = np.minimum(np.nan_to_num(gaps), _GAP_WEIGHT)
     fade = np.exp(-weight.sum(axis=0) / _MEMORY)
     habits["seen"] = fade * habits["seen"] + weight.sum(axis=0)
@@ -80,18 +80,17 @@ def learn_cadence(habits: np.ndarray, gaps: Floats, changes: Floats) -> None:
 
 
 def standing(habits: np.ndarray, ages: Floats, devices: Ints, on_change: Bools) -> Bools:
-    """Where a value of the given age (rows × signals) still stands.
+    """Where a value of the given age (rows × signals) still stands, so that silence means no change.
 
-    A periodic signal's stands until the next is due. Any other stands while its device, and the plant, is heard from.
+    A periodic signal is unknown between its readings. Any other stands while its device, and the plant, is heard from.
     """
     known = habits["gaps"] >= _ENOUGH_GAPS
     periodic = known & (habits["uneven"] < 0.25 * habits["seen"]) & (habits["deadband"] == 0) & ~on_change
-    in_time = ages < np.floor(1.25 * habits["usual"])
     if periodic.all() or not known.any():
-        return in_time | ~periodic
+        return ~periodic
     heard = known & (ages <= np.where(periodic, 10 * habits["usual"], np.maximum(5 * habits["longest"], 20)))
     order = np.argsort(devices, kind="stable")
     _, firsts, group = np.unique(devices[order], return_index=True, return_inverse=True)
     silent = np.logical_or.reduceat(known[order], firsts) & ~np.logical_or.reduceat(heard[:, order], firsts, axis=1)
     dead = silent[:, group[np.argsort(order)]] & ~on_change
-    return np.where(periodic, in_time, (ages == 0) | (heard.any(axis=1, keepdims=True) & ~dead))
+    return ~periodic & ~dead & heard.any(axis=1, keepdims=True)

@@ -62,8 +62,9 @@ def _near(period: float, step: float, within: float = 0.02) -> bool:
     return abs(period / step - 1) < within
 
 
-def _when(time: float) -> str:
-    return str(np.datetime64(int(time), "s")) if abs(time) > 1e8 else f"{time:g} s"
+def _when(time: float, among: Floats) -> str:
+    dated = abs(among[len(among) // 2]) > 1e8
+    return str(np.datetime64(int(time), "s")) if dated else f"{time:g} s"
 
 
 def _join_untimed(tables: Sequence[Table], names: tuple[str, ...]) -> Floats:
@@ -89,7 +90,7 @@ def _spread_coarse_stamps(table: Table) -> Table:
     steps, each = np.diff(stamps), counts.max()
     if len(stamps) < 3 or np.ptp(steps) > 0.01 * steps[0] or (counts[1:-1] != each).any():
         raise NetmonError(
-            f"{each} different rows have the time {_when(stamps[counts.argmax()])}; "
+            f"{each} different rows have the time {_when(stamps[counts.argmax()], stamps)}; "
             "export finer times, or give --time-column none and the --period"
         )
     return replace(table, times=stamps[0] + (np.arange(len(times)) + each - counts[0]) * steps[0] / each)
@@ -102,7 +103,7 @@ def _without_strays(stamps: Floats) -> Floats:
     reach = max(10 * (last - first), 86_400)
     near = (stamps >= first - reach) & (stamps <= last + reach)
     if not near.all():
-        warnings.warn(f"left out {np.sum(~near)} stray times, such as {_when(stamps[~near][0])}", stacklevel=2)
+        warnings.warn(f"left out {np.sum(~near)} stray times, such as {_when(stamps[~near][0], stamps)}", stacklevel=2)
     return stamps[near]
 
 
@@ -126,8 +127,9 @@ def _check_size(stamps: Floats, period: float, signals: int) -> None:
     if rows * signals > MAX_CELLS or rows > max(_MAX_ROWS_PER_STAMP * len(stamps), 100_000):
         gap = np.diff(stamps).argmax()
         raise NetmonError(
-            f"{len(stamps):,} times would take {rows:,.0f} rows of {format_duration(period)}; give a longer --period, or "
-            f"less data (the longest gap is from {_when(stamps[gap])} to {_when(stamps[gap + 1])})"
+            f"{len(stamps):,} times would take {rows:,.0f} rows of {format_duration(period)}; "
+            "give a longer --period, or "
+            f"less data (the longest gap is from {_when(stamps[gap], stamps)} to {_when(stamps[gap + 1], stamps)})"
         )
 
 
@@ -150,10 +152,10 @@ def _by_signal(tables: Sequence[Table], stamps: Floats) -> dict[str, Series]:
             clash = times[again & (np.abs(values - np.roll(values, 1)) > 1e-4 * np.abs(values))]
             if 5 * len(clash) > len(times):
                 raise NetmonError(
-                    f"{name!r} has different values for {len(clash):,} times, from {_when(clash[0])} on; "
+                    f"{name!r} has different values for {len(clash):,} times, from {_when(clash[0], stamps)} on; "
                     "read separate runs separately, or give --time-column none"
                 )
-            clashes += [f"{name!r} at {_when(time)}" for time in clash[:1]]
+            clashes += [f"{name!r} at {_when(time, stamps)}" for time in clash[:1]]
             times, values = times[~again], values[~again]
         series[name] = (times, values)
     if clashes:
