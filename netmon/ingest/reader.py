@@ -17,7 +17,6 @@ from netmon.ingest.drops import Drops
 from netmon.ingest.inbox import Inbox
 from netmon.ingest.problems import Problem, diagnose
 from netmon.ingest.topics import compile_filters
-from netmon.model.errors import NetmonError
 
 log = structlog.get_logger()
 
@@ -68,7 +67,7 @@ class Reader:
             self._backlog_until = self._backlog_deadline = float("inf")
             async with client:
                 await self._stay(client)
-        except (aiomqtt.MqttError, NetmonError, OSError) as error:
+        except (aiomqtt.MqttError, OSError, ValueError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from None  # the goodbye to a silent broker failed
             self._report(diagnose(tls_errors.last or error))

@@ -6,9 +6,20 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from netmon.ingest import limits
-from netmon.ingest.formats.samples import BAD, Sample, deeper, dropped, extend, join, leaves, to_number, to_time
+from netmon.ingest.formats.samples import (
+    BAD,
+    Sample,
+    deeper,
+    dropped,
+    extend,
+    join,
+    leaves,
+    objects,
+    to_number,
+    to_time,
+)
 
-Role = Literal["field", "value", "time", "maybe_time", "name", "id", "quality", "bookkeeping"]
+Role = Literal["field", "value", "time", "maybe_time", "name", "id", "quality", "tags", "bookkeeping"]
 
 # Matched against a key in snake_case, in this order.
 _ROLES: dict[Role, str] = {
@@ -18,7 +29,8 @@ _ROLES: dict[Role, str] = {
     "name": "name|(tag|device|sensor)(_?name)?|(tag|device|sensor)_?id",
     "id": "id",
     "quality": "q|quality",
-    "bookkeeping": "(.*_)?(id|uu?id|guid|type|version|time_?stamp)|(msg|message)id|datatype|tags|units?|mac|imei"
+    "tags": "tags",
+    "bookkeeping": "(.*_)?(id|uu?id|guid|type|version|time_?stamp)|(msg|message)id|datatype|units?|mac|imei"
     "|serial(_?(no|number))?|seq(uence)?(_?(no|num|number))?|err(ors?)?|(err|error|status)_?code|firmware|elapsed",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{pattern})" for role, pattern in _ROLES.items()))
@@ -53,8 +65,9 @@ def _read_object(
 ) -> Iterator[Sample]:
     fields: list[tuple[str | None, Any]] = []
     qualities: list[tuple[str, Any]] = []
+    labels: list[tuple[str, Any]] = []
     own_time = identifier = None
-    named = dated = has_value = False
+    dated = has_value = False
     for key, child in node.items():
         role = _role(key) if len(key) <= limits.NAME_LENGTH else "field"
         if role == "field":
@@ -64,6 +77,10 @@ def _read_object(
             has_value = True
         elif role == "bookkeeping":
             continue
+        elif role == "tags":  # labels to IT people, and then text; measurements to plant people
+            if type(child) is dict:
+                child = {tag: value for tag, value in child.items() if type(value) is not str}
+            fields.append((key, child if type(child) is dict else objects(child)))
         elif type(child) in (dict, list):
             fields.append((key, child))
         elif role == "time":
@@ -75,24 +92,32 @@ def _read_object(
             elif key == "t":
                 own_time, dated = moment, True
         elif role == "name":
-            if child not in (None, ""):
-                name, named = extend(name, child), True
+            if type(child) is float or (key.lower() == "sensor" and to_number(child) is not None):
+                fields.append((key, child))
+            elif child not in (None, ""):
+                labels.append((key, child))
         elif role == "id":
             identifier = child
         else:
             qualities.append((key, child))
+    for _, label in sorted(labels):  # the order of an object's keys can change from one message to the next
+        name = extend(name, label)
     # In a list, an object with no name is told from the others by its id, its time, or else its place.
-    if position is not None and not named and (identifier is not None or not dated):
+    if position is not None and not labels and (identifier is not None or not dated):
         name = join(name, position if identifier is None else identifier)
     # Beside a value, `quality` judges it. Elsewhere it is a measurement like any other.
-    good = not (qualities and any(_BAD_QUALITY.fullmatch(str(quality)) for _, quality in qualities))
-    if not has_value:
-        fields += qualities
+    good = True
+    for key, quality in qualities:
+        # With a number for `q`, a `v` could be volts.
+        if has_value or (type(quality) in (bool, str) and ("v" in node or "val" in node)):
+            good = good and not _BAD_QUALITY.fullmatch(str(quality))
+        else:
+            fields.append((key, quality))
     time = time if own_time is None else own_time
     for field, child in fields:
         child_name = name if field is None else join(name, field)
-        if field is None and not good:
-            yield device, name, BAD, time
+        if not good and field in (None, "v", "val"):
+            yield device, child_name, BAD, time
         elif type(child) in (dict, list):
             yield from read_json(device, child_name, child, time, depth)
         else:

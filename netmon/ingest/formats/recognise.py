@@ -42,6 +42,7 @@ class Formats:
             ("Siemens", r"ie/d/j/simatic/v1/([^/]+/dp/r/.+)", siemens.read_values),
             ("", r"ie/s/j/simatic/v1/([^/]+)/status", siemens.read_status),
             ("", r"ie/./j/simatic/.*", _nothing),
+            ("", r"/?neuron/.+/(?:(?:read|write)/re(?:q|sp)|state/update)|iotgateway/write", _nothing),
             ("ThingsBoard", r"v1/gateway/telemetry", _json(presets.THINGSBOARD_GATEWAY)),
             ("ThingsBoard", r"v1/devices/me/telemetry", _json(presets.THINGSBOARD_DEVICE)),
             ("", r"(v1/gateway)/disconnect", devices.read_thingsboard_disconnect),

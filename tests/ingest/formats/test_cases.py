@@ -32,6 +32,13 @@ PLAIN = [
     ("t", {"value": 1, "q": False}, [("t", MISSING, None)]),
     ("t", {"value": 1, "quality": 192}, [("t", 1, None)]),
     ("t", {"q": 3.5, "t": 21.5, "quality": 98}, [("t/t", 21.5, None), ("t/q", 3.5, None), ("t/quality", 98, None)]),
+    ("t", {"v": 1, "q": False, "t": MS}, [("t/v", MISSING, T)]),
+    ("t", {"v": 230, "q": 0}, [("t/v", 230, None), ("t/q", 0, None)]),
+    ("t", {"tags": {"line": "3", "TT1": 5}}, [("t/tags/TT1", 5, None)]),
+    ("t", {"tags": [{"name": "TT1", "value": 5}]}, [("t/tags/TT1", 5, None)]),
+    ("t", {"tags": ["3"]}, []),
+    ("t", {"sensor": 512}, [("t/sensor", 512, None)]),
+    ("t", {"sensor": "a", "device": 3, "value": 1}, [("t/3/a", 1, None)]),
     ("t", {"t": MS, "level": 2}, [("t/level", 2, T)]),
     ("t", {"cycle_time": 12.5, "startTime": MS, "sent_at": T}, [("t/cycle_time", 12.5, None)]),
     ("t", {"id": 7, "seq": 8, "batchId": 9, "errorCode": 3, "humid": 40}, [("t/humid", 40, None)]),
@@ -110,6 +117,7 @@ INFLUX = [
     ("t", "x=1", []),
 ]
 KEPWARE = [
+    ("iotgateway/write", [{"id": "a", "v": 1}], []),
     (
         "t",
         {"values": [{"id": "a", "v": 1, "q": True, "t": MS}, {"id": "a", "v": "2", "q": "true", "t": MS + 1000}]},
@@ -121,6 +129,7 @@ KEPWARE = [
     ("t", {"timestamp": MS, "values": [{"id": "a", "q": False, "t": MS}, {"id": "b", "v": 1}]}, [("t/b", 1, T)]),
 ]
 NEURON = [
+    ("/neuron/app/write/req", {"uuid": "u", "node": "n", "group": "g", "tag": "a", "value": 1}, []),
     (
         "/neuron/app",
         {"node": "n", "group": "g", "timestamp": MS, "tags": [{"name": "a", "value": 1}, {"name": "b", "error": 2014}]},
