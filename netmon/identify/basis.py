@@ -1,6 +1,7 @@
 """A short description of a signal's long past: single lags first, then sums over ever wider bins."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -37,14 +38,14 @@ class LagBasis:
     def size(self) -> int:
         return len(self.edges) - 1
 
-    @property
+    @cached_property
     def widths(self) -> Ints:
         return np.diff(self.edges)
 
-    def features(self, series: Floats, before: Floats | float = 0.0) -> Floats:
+    def features(self, series: Floats, before: Floats | float = 0.0, out: Floats | None = None) -> Floats:
         """(..., rows) to (..., columns, rows). Each row sees only earlier rows, and `before` ahead of the first."""
         sums, rows = self._running_sums(series, before), series.shape[-1]
-        columns = np.empty((*series.shape[:-1], self.size, rows))
+        columns = np.empty((*series.shape[:-1], self.size, rows)) if out is None else out
         for column, (near, far) in enumerate(pairwise(self.span - edge for edge in self.edges)):
             np.subtract(sums[..., near : near + rows], sums[..., far : far + rows], out=columns[..., column, :])
         return columns

@@ -1,93 +1,137 @@
 """The series that may serve as regressors, called channels, and the Gram matrix of each target's regression."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
 
 import numpy as np
 
 from netmon.identify.basis import LagBasis
-from netmon.model.arrays import Bools, Floats
+from netmon.model.arrays import Bools, Floats, Ints
 
-# Up to this many channels, one Gram matrix of them all is cheaper than one per target.
-SHARED_CHANNELS = 48
 # As if each channel had this much sensor noise, in variance: exact copies and formulas would be singular.
-_NUGGET = 1e-8
+_NUGGET = 1e-9
+# A gap is short, and bridged, up to this many of the signal's usual intervals.
 _SHORT_GAP = 5
-_ROWS_AT_ONCE = 4096
+# Up to this many signals, one Gram matrix of them all is cheaper than one per target.
+FEW_SIGNALS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Where to find some channels in a Gram matrix, from which the trends are projected out."""
+
+    gram: Floats
+    present: Ints  # per channel, the index of its value in the same row
+    past: Ints  # channels × columns
+    rows: int  # less one for each trend
 
 
 class Design:
+    """`trends` are rows of regressors that every target gets for nothing."""
+
     def __init__(self, basis: LagBasis, series: Floats, missing: Bools, trends: Floats) -> None:
-        """`trends` are rows of regressors that every target gets for nothing."""
-        self.basis, self.trends = basis, trends
-        self.series, self.missing = series, missing
-        self.unreliable = self._unreliable(missing)
-        self._shared: Floats | None = None
-        self._shared_count = 0
+        self.basis, self.trends, self.shared = basis, trends, len(series) <= FEW_SIGNALS
+        self.warm_up = 4 + basis.span // 4  # rows after a start or a long gap until enough of the past is known
+        self.series: dict[int, Floats] = {}
+        self.missing: dict[int, Bools] = {}
+        self.unreliable: dict[int, Bools] = {}
+        self.add(series, missing)
+        self._columns = [trends[:, self.warm_up :]]
+        self._products = self._projected = self._columns[0] @ self._columns[0].T
 
     def add(self, series: Floats, missing: Bools) -> range:
         """Take in more channels, and give their numbers."""
-        first = len(self.series)
-        self.series, self.missing = np.r_[self.series, series], np.r_[self.missing, missing]
-        self.unreliable = np.r_[self.unreliable, self._unreliable(missing)]
-        return range(first, len(self.series))
+        channels = range(len(self.series), len(self.series) + len(series))
+        for channel, values, gaps in zip(channels, series, missing, strict=True):
+            self.series[channel], self.missing[channel], self.unreliable[channel] = values, gaps, self._unreliable(gaps)
+        return channels
+
+    def part(self, channels: Iterable[int]) -> "Design":
+        """Enough to regress on these channels, and small enough to send to another process."""
+        part = copy(self)
+        part.series, part.missing, part.unreliable = {c: self.series[c] for c in channels}, {}, {}
+        return part
 
     def usable_rows(self, channels: Sequence[int]) -> Bools:
         """Where the first channel has a reading, and the past of them all is known."""
-        return ~(self.missing[channels[0]] | self.unreliable[list(channels)].any(axis=0))
+        return ~np.logical_or.reduce([self.missing[channels[0]], *(self.unreliable[c] for c in channels)])
+
+    def moments(self, channels: Sequence[int], rows: Bools) -> Moments:
+        trends, width = len(self.trends), self.basis.size + 1
+        unused = np.flatnonzero(~rows[self.warm_up :]) + self.warm_up
+        blocks = width * np.array(channels)[:, None] + np.arange(width)
+        if self.shared and blocks.max() >= len(self._products) - trends:
+            self._extend_shared()
+        if self.shared and not len(unused):
+            gram = self._projected
+        else:
+            if self.shared:
+                keep = np.r_[np.arange(trends), trends + blocks.ravel()]
+                products = self._products[keep][:, keep]
+            else:
+                columns = self._blocks(channels, self.trends)
+                products = columns @ columns.T
+            if len(unused):
+                columns = self._blocks(channels, self.trends, unused)
+                products -= columns @ columns.T
+            gram, blocks = self._project(products), np.arange(blocks.size).reshape(blocks.shape)
+        return Moments(gram, blocks[:, 0], blocks[:, 1:], max(np.count_nonzero(rows) - trends, 1))
 
     def gram(self, channels: Sequence[int], rows: Bools) -> Floats:
-        """Of the channels' past and then the first one's present, over `rows`, with the trends projected out."""
-        width, trends = self.basis.size + 1, len(self.trends)
-        if len(self.series) <= SHARED_CHANNELS or max(channels) < self._shared_count:
-            if self._shared is None or max(channels) >= self._shared_count:
-                self._shared, self._shared_count = self._products(range(len(self.series))), len(self.series)
-            blocks = trends + width * np.array(channels)[:, None] + np.arange(width)
-            columns = np.r_[np.arange(trends), blocks.ravel()]
-            gram = self._shared[columns][:, columns]
-        else:
-            gram = self._products(channels)
-        if len(unused := np.flatnonzero(~rows[self.warm_up :]) + self.warm_up):
-            gram -= self._products(channels, unused)
-        blocks = trends + np.arange(len(channels) * width).reshape(-1, width)
-        keep = np.r_[blocks[:, 1:].ravel(), trends]
-        across = gram[:trends, keep]
-        along = gram[:trends, :trends] + 1e-6 * np.eye(trends)
-        gram = gram[keep][:, keep] - across.T @ np.linalg.solve(along, across)
-        gram.flat[:: len(gram) + 1] += _NUGGET * rows.sum() * np.r_[np.tile(self.basis.widths, len(channels)), 1]
-        return gram
+        """Of the channels' past and then the first one's present."""
+        moments = self.moments(channels, rows)
+        keep = np.append(moments.past, moments.present[0])
+        return moments.gram[keep][:, keep]
 
     def residuals(self, channels: Sequence[int], weights: Floats, rows: Bools) -> Floats:
         """What the predictor leaves of the first channel; zero outside `rows`."""
-        series = self.series[list(channels)]
+        series = np.array([self.series[channel] for channel in channels])
         left = series[0] - weights.ravel() @ self.basis.features(series, series[:, :1]).reshape(weights.size, -1)
         trends = self.trends * rows
-        along = trends @ trends.T + 1e-6 * np.eye(len(trends))
-        return left * rows - np.linalg.solve(along, trends @ left) @ trends
+        return left * rows - _solve_trends(trends @ trends.T, trends @ left) @ trends
 
-    @property
-    def warm_up(self) -> int:
-        """Rows after a start or a long gap until enough of the past is known."""
-        return min(self.basis.span, 8 + self.basis.span // 4)
+    def _extend_shared(self) -> None:
+        known = (len(self._products) - len(self.trends)) // (self.basis.size + 1)
+        added = self._blocks(range(known, len(self.series)), self.trends[:0])
+        across = np.concatenate([added @ columns.T for columns in self._columns], axis=1)
+        self._products = np.block([[self._products, across.T], [across, added @ added.T]])
+        self._columns.append(added)
+        self._projected = self._project(self._products)
 
-    def _products(self, channels: Sequence[int], rows: np.ndarray | None = None) -> Floats:
-        series = self.series[list(channels)]
+    def _blocks(self, channels: Sequence[int], trends: Floats, rows: Ints | None = None) -> Floats:
+        """The trends, then each channel's present and past: at `rows`, or at all rows after the warm-up."""
+        series = np.array([self.series[channel] for channel in channels])
+        taken = slice(None) if rows is None else rows
+        present = series[:, taken]
+        columns = np.empty((len(trends) + len(series) * (self.basis.size + 1), present.shape[1]))
+        blocks = columns[len(trends) :].reshape(len(series), self.basis.size + 1, -1)
+        columns[: len(trends)], blocks[:, 0] = trends[:, taken], present
         if rows is None:
-            past, rows = self.basis.features(series, series[:, :1])[..., self.warm_up :], slice(self.warm_up, None)
-        else:
-            past = self.basis.features_at(series, rows, series[:, :1])
-        columns = np.empty((len(self.trends) + len(series) * (self.basis.size + 1), past.shape[-1]))
-        columns[: len(self.trends)] = self.trends[:, rows]
-        blocks = columns[len(self.trends) :].reshape(len(series), self.basis.size + 1, -1)
-        blocks[:, 0], blocks[:, 1:] = series[:, rows], past
-        return columns @ columns.T
+            self.basis.features(series, series[:, :1], out=blocks[:, 1:])
+            return columns[:, self.warm_up :]
+        blocks[:, 1:] = self.basis.features_at(series, rows, series[:, :1])
+        return columns
+
+    def _project(self, products: Floats) -> Floats:
+        trends = len(self.trends)
+        across = products[:trends, trends:]
+        gram = products[trends:, trends:] - across.T @ _solve_trends(products[:trends, :trends], across)
+        widths = np.r_[1, self.basis.widths]
+        gram.flat[:: len(gram) + 1] += _NUGGET * self.trends.shape[1] * np.tile(widths**2, len(gram) // len(widths))
+        return gram
 
     def _unreliable(self, missing: Bools) -> Bools:
         """Rows at which a channel's past is mostly made up: at the start, and in and after a long gap."""
-        unreliable = np.zeros(missing.shape, bool)
-        unreliable[:, : self.warm_up] = True
-        for channel in np.flatnonzero(missing.any(axis=1)):
-            starts, ends = np.flatnonzero(np.diff(missing[channel], prepend=False, append=False)).reshape(-1, 2).T
-            long = ends - starts > _SHORT_GAP * np.median(np.diff(np.flatnonzero(~missing[channel])))
+        unreliable = np.arange(len(missing)) < self.warm_up
+        if missing.any():
+            starts, ends = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).T
+            long = ends - starts > _SHORT_GAP * np.median(np.diff(np.flatnonzero(~missing), prepend=-1))
             for start, end in zip(starts[long], ends[long], strict=True):
-                unreliable[channel, start : end + min(self.warm_up, end - start)] = True
+                unreliable[start : end + min(self.warm_up, end - start)] = True
         return unreliable
+
+
+def _solve_trends(products: Floats, across: Floats) -> Floats:
+    # A gap can leave a trend without rows of its own.
+    return np.linalg.solve(products + 1e-6 * np.eye(len(products)), across)

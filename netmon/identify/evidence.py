@@ -5,6 +5,7 @@ yᵀV⁻¹y and det V follow from A = ΦᵀΦ + Λ by the matrix inversion and d
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -12,15 +13,12 @@ from scipy.linalg import lapack
 from netmon.identify.kernels import Dictionary
 from netmon.model.arrays import Bools, Floats
 
-# λ is a link's size beside the target's noise. Its prior is exponential, [R] (4.8), with this rate γ.
-RATE = 3.0
-# The prior's tail is flat from here, or a signal that is free of noise could not be fitted.
+# λ's prior is flat from here on, or a signal that is free of noise could not be fitted.
 _LEAST_LOG_PRIOR = -5.0
-_SMALLEST_CENTRE = 0.1
+# The grids of λ, as multiples of a candidate's apparent size.
 _KERNEL_SCALES = np.array([0.7, 2.1, 6.3, 19.0])
 _SHAPE_SCALES = np.array([0.4, 1.2, 3.6])
-_SHAPES_SHARE = 0.6
-# A shape is never exactly right: this much of a broad kernel goes with it.
+# A shape is never exactly right: this much of the broadest kernel goes with it.
 _SHAPE_SLACK = 0.02
 
 
@@ -44,53 +42,73 @@ def posterior(normal: Floats, cross: Floats, energy: float) -> Posterior:
     return Posterior(explained @ root, root, energy - explained @ explained, 2 * np.log(factor.diagonal()).sum())
 
 
-@dataclass(frozen=True, eq=False)
-class Verdicts:
+class Verdicts(NamedTuple):
     """For each candidate source: how much better the target is predicted with it than without."""
 
     log_bayes_factors: Floats
-    priors: Floats  # Λ⁻¹: the dictionary's kernels and scales, weighted by their posterior probabilities
+    forms: Floats  # the posterior probability of each form
+    sizes: Floats  # the posterior mean of log λ
+    priors: Floats  # Λ⁻¹ of the one Gaussian prior that stands in for the average
+
+    def part(self, rows: slice) -> "Verdicts":
+        return Verdicts(*(each[rows] for each in self))
 
 
-def weigh(moments: Floats, rows: float, book: Dictionary, own: Bools) -> Verdicts:
-    """Average each candidate's marginal likelihood over the dictionary, λ and σ².
+def weigh(moments: Floats, rows: Floats | float, book: Dictionary, own: Bools) -> Verdicts:
+    """Average each candidate's marginal likelihood over the forms, λ and σ².
 
-    `moments` holds, per candidate, the Gram matrix of its columns and then the target, once the other sources are
-    accounted for. The target's `own` past takes broad kernels only.
+    `moments` holds, per candidate, the Gram matrix of its columns and then the target, over that many `rows`, once
+    the other sources are accounted for. A target's `own` past takes broad kernels only.
     """
-    count, size = len(moments), moments.shape[-1] - 1
+    log_weights = np.log(book.weights)
+    count, size, kernels = len(moments), moments.shape[-1] - 1, len(book.kernels)
     gram, cross, energy = moments[:, :size, :size].reshape(count, -1), moments[:, :size, size], moments[:, size, size]
-    kernels = book.kernels.reshape(len(book.kernels), -1)
-    kernel_reach = gram @ kernels.T / rows  # the variance that a link drawn from each kernel would add
+    rows = np.broadcast_to(rows, count)[:, None]
+    flat_kernels = book.kernels.reshape(kernels, -1)
+    # Each form is scaled by the variance that a link drawn from it would add, which frees λ of all units.
+    kernel_reach = gram @ flat_kernels.T / rows
     shape_reach = gram @ book.shape_kernels.T / rows
-    shape_fit = (cross @ book.shapes.T) ** 2 / (shape_reach * (rows * energy)[:, None])
+    shape_fit = (cross @ book.shapes.T) ** 2 / (shape_reach * rows * energy[:, None])
 
-    # The grid of λ is centred on each candidate's apparent size, since a few points must do.
-    _, loose_left = _with_prior(moments, book.precisions[-1] * (kernel_reach[:, -1] * 1e-5)[:, None, None])
-    apparent = np.maximum(1 / (loose_left / energy) - 1 - 2 * size / rows, shape_fit.max(axis=1))
-    centre = np.sqrt(np.maximum(apparent, _SMALLEST_CENTRE**2))[:, None]
+    _, loose_left = _with_prior(moments, book.precisions[-1] * (1e-5 * kernel_reach[:, -1:, None]))
+    loose_fit, best_fit = (energy / loose_left - 1)[:, None], shape_fit.max(axis=1, keepdims=True)
+    centre = np.sqrt(np.maximum(np.maximum(loose_fit - 2 * size / rows, best_fit), 30 / rows))
 
-    scales = centre * _KERNEL_SCALES
-    variance = scales[:, None] ** 2 / kernel_reach[..., None]  # candidates × kernels × scales
-    log_det, left = _with_prior(moments[:, None, None], book.precisions[:, None] / variance[..., None, None])
-    log_det += size * np.log(variance) + book.log_determinants[:, None]
-    by_kernel = _log_prior(scales)[:, None] - (log_det + rows * np.log(left / energy[:, None, None])) / 2
-    by_kernel += np.log((1 - _SHAPES_SHARE) / len(kernels))
-
-    scales = centre * _SHAPE_SCALES
-    spread = rows * scales**2  # candidates × scales
-    by_shape = -rows / 2 * np.log1p(-(spread / (1 + spread))[..., None] * shape_fit[:, None])
-    by_shape += (_log_prior(scales) - np.log1p(spread) / 2 + np.log(_SHAPES_SHARE))[..., None] + book.log_shape_weights
+    shape_scales = centre * _SHAPE_SCALES
+    spread = rows * shape_scales**2
+    by_shape = np.log1p(-(spread / (1 + spread))[..., None] * shape_fit[:, None])  # candidates × scales × shapes
+    by_shape *= -rows[..., None] / 2
+    by_shape += (_log_mass(book.rate * shape_scales) - np.log1p(spread) / 2)[..., None]
+    by_shape += log_weights[kernels:]
     by_shape[own] = -np.inf
+
+    kernel_scales = centre * _KERNEL_SCALES
+    variance = kernel_scales[..., None] ** 2 / kernel_reach[:, None]  # candidates × scales × kernels
+    by_kernel = np.full(variance.shape, -np.inf)
+    # The kernels cost the most, so a candidate that no more than chance would fit is judged by the shapes alone.
+    serious = own | ((rows * loose_fit > size + 1.5 * np.sqrt(2 * size)) | (rows * best_fit > 6))[:, 0]
+    log_det, left = _with_prior(moments[serious, None, None], book.precisions / variance[serious, ..., None, None])
+    log_det += size * np.log(variance[serious]) + book.log_determinants
+    by_kernel[serious] = -(log_det + rows[serious, None] * np.log(left / energy[serious, None, None])) / 2
+    by_kernel += (
+        _log_mass(book.rate * kernel_scales)[..., None] + np.where(own[:, None], 0, log_weights[:kernels])[:, None]
+    )
 
     best = np.maximum(by_kernel.max(axis=(1, 2)), by_shape.max(axis=(1, 2)))[:, None, None]
     kernel_odds, shape_odds = np.exp(np.maximum(by_kernel - best, -50)), np.exp(np.maximum(by_shape - best, -50))
-    total = kernel_odds.sum(axis=(1, 2)) + shape_odds.sum(axis=(1, 2))
-    shape_sizes = (scales[:, None] ** 2 @ shape_odds)[:, 0]
-    kernel_sizes = (kernel_odds * variance).sum(axis=2)
-    kernel_sizes[:, -1] += _SHAPE_SLACK * shape_sizes.sum(axis=1) / kernel_reach[:, -1]
-    priors = (kernel_sizes @ kernels + (shape_sizes / shape_reach) @ book.shape_kernels) / total[:, None]
-    return Verdicts(best[:, 0, 0] + np.log(total), priors.reshape(count, size, size))
+    forms = np.concatenate([kernel_odds.sum(axis=1), shape_odds.sum(axis=1)], axis=1)
+    total = forms.sum(axis=1, keepdims=True)
+    sizes = kernel_odds.sum(axis=2) @ np.log(_KERNEL_SCALES) + shape_odds.sum(axis=2) @ np.log(_SHAPE_SCALES)
+    by_shapes = (shape_scales[:, None] ** 2 @ shape_odds)[:, 0]
+    by_kernels = (kernel_odds * variance).sum(axis=1)
+    by_kernels[:, -1] += _SHAPE_SLACK * by_shapes.sum(axis=1) / kernel_reach[:, -1]
+    priors = (by_kernels @ flat_kernels + (by_shapes / shape_reach) @ book.shape_kernels) / total
+    return Verdicts(
+        log_bayes_factors=best[:, 0, 0] + np.log(total[:, 0] / np.where(serious, 1, book.weights[kernels:].sum())),
+        forms=forms / total,
+        sizes=np.log(centre[:, 0]) + sizes / total[:, 0],
+        priors=priors.reshape(count, size, size),
+    )
 
 
 def _with_prior(moments: Floats, precision: Floats) -> tuple[Floats, Floats]:
@@ -102,6 +120,6 @@ def _with_prior(moments: Floats, precision: Floats) -> tuple[Floats, Floats]:
     return 2 * np.log(pivots[..., :-1]).sum(axis=-1), pivots[..., -1] ** 2
 
 
-def _log_prior(scales: Floats) -> Floats:
-    """The exponential prior's mass around each point of a grid whose steps are a factor of about e."""
-    return np.maximum(np.log(RATE * scales) - RATE * scales, _LEAST_LOG_PRIOR)
+def _log_mass(rate_times_scale: Floats) -> Floats:
+    """λ's prior mass around each point of a grid whose steps are a factor of about e."""
+    return np.maximum(np.log(rate_times_scale) - rate_times_scale, _LEAST_LOG_PRIOR)

@@ -9,10 +9,11 @@ from functools import cache
 import numpy as np
 
 from netmon.identify.basis import LagBasis
-from netmon.model.arrays import Floats
+from netmon.model.arrays import Floats, Ints
 
 # Keeps every kernel invertible, as a share of its diagonal.
 _JITTER = 1e-4
+_SHAPES_SHARE = 0.7
 
 
 def stable_spline(lags: int, beta: float) -> Floats:
@@ -30,53 +31,65 @@ def diagonal_correlated(lags: int, decay: float, correlation: float) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
-    """Broad kernels, which fit anything, and shapes: kernels of rank one, which find a weak link of a usual form."""
+    """The prior on a response: the forms that it may take, and its size.
+
+    Broad kernels fit anything. Shapes are kernels of rank one, which find a weaker link where it has a usual form.
+    """
 
     kernels: Floats  # kernels × columns × columns
     precisions: Floats  # their inverses
     log_determinants: Floats
     shapes: Floats  # shapes × columns
     shape_kernels: Floats  # shapes × columns²: each shape's outer product
-    log_shape_weights: Floats
+    delays: Ints  # per shape, the column at which it starts
+    weights: Floats  # each form's prior probability: the kernels, then the shapes
+    rate: float = 3.0  # γ of the exponential prior on λ, a link's size beside the target's noise: [R] (4.8)
 
 
 @cache
 def dictionary(basis: LagBasis) -> Dictionary:
-    lags = basis.span
     per_lag = [
-        diagonal_correlated(lags, 0.55, 0.0),
-        diagonal_correlated(lags, 0.85, 0.0),
-        stable_spline(lags, 0.15),
+        diagonal_correlated(basis.span, 0.45, 0.0),
+        diagonal_correlated(basis.span, 0.85, 0.0),
+        stable_spline(basis.span, 0.15),
     ]
-    kernels = [basis.averaged(basis.averaged(kernel).T) for kernel in per_lag]
-    # Every column has an equal say in the step response, however long ago its lags.
-    kernels.append(np.diag(1.0 / (basis.widths * np.sqrt(basis.edges[1:]))) ** 2)
-    stack = np.array([k / np.trace(k) for k in kernels])
-    stack += _JITTER * (stack * np.eye(basis.size) + _JITTER * stack[-1])
-    shapes, weights = _dead_time_shapes(basis)
+    # The broadest comes last: in it, distant lags still have a say in the step response.
+    broadest = np.diag(1.0 / (basis.widths**2 * basis.edges[1:]))
+    kernels = np.array([*(basis.averaged(basis.averaged(kernel).T) for kernel in per_lag), broadest])
+    kernels /= np.trace(kernels, axis1=1, axis2=2)[:, None, None]
+    kernels += _JITTER * (kernels * np.eye(basis.size) + _JITTER * kernels[-1])
+
+    by_delay = [_shapes_from(basis, column) for column in range(basis.size)]
+    shapes = np.concatenate(by_delay)
+    delays = np.repeat(np.arange(basis.size), [len(some) for some in by_delay])
+    # Dead times are spread about evenly on a log scale.
+    shares = (np.log1p(basis.widths / np.add(basis.edges[:-1], 3)) / np.bincount(delays))[delays]
     return Dictionary(
-        kernels=stack,
-        precisions=np.linalg.inv(stack),
-        log_determinants=np.linalg.slogdet(stack).logabsdet,
+        kernels=kernels,
+        precisions=np.linalg.inv(kernels),
+        log_determinants=np.linalg.slogdet(kernels).logabsdet,
         shapes=shapes,
         shape_kernels=np.einsum("ai,aj->aij", shapes, shapes).reshape(len(shapes), -1),
-        log_shape_weights=np.log(weights / weights.sum()),
+        delays=delays,
+        weights=np.r_[np.full(len(kernels), (1 - _SHAPES_SHARE) / len(kernels)), _SHAPES_SHARE * shares / shares.sum()],
     )
 
 
-def _dead_time_shapes(basis: LagBasis) -> tuple[Floats, Floats]:
-    """A lag with dead time, as a predictor that also has the target's past sees it: a pulse, then a tail."""
-    lag = np.arange(basis.span)
-    shapes, weights = [], []
-    for column, (start, width) in enumerate(zip(basis.edges, basis.widths, strict=False)):
-        pulse = np.eye(basis.size)[column] / width
-        forms = [pulse]
-        for settling in (3.0, 10.0, 40.0, 160.0):
-            if width <= settling <= min(basis.span / 3, 16 * (start + 1)):
-                tail = basis.averaged(np.exp(-lag / settling) * (lag >= start + width)) / settling
-                tail *= np.exp((start + width) / settling)
-                forms += [pulse + area * tail for area in (-0.7, 1.0, 3.0, settling / width)]
-        share = np.log1p(width / (start + 1))  # dead times are spread evenly on a log scale
-        shapes += forms
-        weights += [share / 4] + [0.75 * share / len(forms)] * (len(forms) - 1)
-    return np.array(shapes), np.array(weights)
+def _shapes_from(basis: LagBasis, column: int) -> list[Floats]:
+    """Usual responses that start at this column.
+
+    A predictor that also has the target's past sees a lag with dead time as a pulse and then a tail, whose area
+    depends on whether the lag or the target's disturbance is the slower.
+    """
+    start, width = basis.edges[column], basis.widths[column]
+    since = np.arange(basis.span) - start - width
+    pulse = np.eye(basis.size)[column] / width
+    shapes = [pulse]
+    for settling in (3.0, 10.0, 40.0, 160.0):
+        if width <= settling <= min(basis.span / 3, 16 * (start + 1)):
+            tail = basis.averaged(np.exp(-np.abs(since) / settling) * (since >= 0)) / settling
+            shapes += [pulse + area * tail for area in (-0.7, 1.0, 3.0, settling / width)]
+    if column == 0:  # two equal lags in series
+        ages = (np.arange(basis.span) + 0.5) / np.array([[1.5], [2.2], [3.3], [6.0]])
+        shapes += list(basis.averaged(ages * np.exp(-ages)))
+    return shapes

@@ -16,6 +16,7 @@ class Term:
     same_row: bool  # the signal is taken one row on, so that the first column is its present value
     weights: Floats
     prior: Floats  # the weights' prior covariance
+    reported: bool = True  # False where it helps the prediction, but is too weak to be told from the model's misfit
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from netmon.model.arrays import Floats
 from netmon.model.topology import Link, Response
 
 _Z95 = 1.96
+_RUNAWAY = 1e3
 
 
 def link_from_response(
@@ -22,7 +23,7 @@ def link_from_response(
     gain: float | None = None,
 ) -> Link:
     """`impulse` starts at lag 0, and its covariance is `spread @ spread.T`. The gain defaults to its sum."""
-    response, step = _band(impulse, spread), _band(np.cumsum(impulse), np.cumsum(spread, axis=0))
+    response, step = band(impulse, spread), band(np.cumsum(impulse), np.cumsum(spread, axis=0))
     size = np.abs(impulse)
     marked = size >= 0.25 * size.max()
     certain = marked & (response.lower * response.upper > 0)
@@ -42,6 +43,9 @@ def module_responses(basis: LagBasis, weights: Floats, root: Floats) -> list[tup
     drive = np.zeros((horizon, len(weights)))
     drive[0, 0], drive[1 : basis.span + 1, 1:] = 1.0, basis.per_lag(weights[1:]).T
     once = lapack.dtbtrs(banded, drive, uplo="L")[0]  # 1/A, then each G
+    # A target that would run away by itself, held in check by a loop, is followed only until it has grown enough.
+    once = once[: max(2, np.argmin(np.append(np.abs(once[:, 0]) < _RUNAWAY, False)))]
+    banded = banded[:, : len(once)]
     twice = lapack.dtbtrs(banded, once[:, 1:], uplo="L")[0]
     # To first order δG = (δB - G δA) / A.
     by_source, *by_own = basis.features(np.c_[once[:, 0], twice].T).transpose(0, 2, 1)
@@ -55,6 +59,6 @@ def module_responses(basis: LagBasis, weights: Floats, root: Floats) -> list[tup
     ]
 
 
-def _band(mean: Floats, spread: Floats) -> Response:
+def band(mean: Floats, spread: Floats) -> Response:
     margin = _Z95 * np.sqrt(np.einsum("ij,ij->i", spread, spread))
     return Response(mean, mean - margin, mean + margin)

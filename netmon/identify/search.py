@@ -1,134 +1,163 @@
-"""Choose one target's sources: add the best candidate, retest the chosen, and repeat."""
+"""Choose a target's sources: add the best candidate, retest the chosen, and repeat."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from netmon.identify.evidence import Posterior, posterior, weigh
+from netmon.identify.design import Design
+from netmon.identify.evidence import Posterior, Verdicts, posterior, weigh
 from netmon.identify.kernels import Dictionary
-from netmon.model.arrays import Floats, Ints
+from netmon.model.arrays import Bools, Floats
 
-MOST_SOURCES = 10
-# A candidate this far short, in nats, is not weighed again until the search has settled.
-_HOPELESS = -2.0
+MOST_SOURCES = 8
+# A search ends once tuning the priors again gains fewer nats than this.
+_SETTLED = 3.0
+_MOST_RETUNES = 4
 # A prior fitted to the data flatters the evidence by about this many nats.
 _TUNING_COST = 2.0
+# Of what its own past leaves of a signal, this share counts as noise even where a formula gives it exactly.
+_LEAST_NOISE = 1e-3
+_SEARCHES_AT_ONCE = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """One target's regression. Each channel has a block of columns, and the target's own past is the first."""
-
-    channels: tuple[int, ...]
-    gram: Floats  # of all blocks, and last the target
-    rows: float
-    log_odds: Floats  # per channel, before the data; infinite for one that must be chosen
+class Task(NamedTuple):
+    own: int  # the target's channel
+    log_odds: Mapping[int, float]  # of each candidate channel before the data; infinite where it must be chosen
+    usable: Bools  # rows
+    start: Mapping[int, Floats]  # the channels to start with, and their weights' priors; may be empty
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The chosen channels, the target's own past first, and the predictor that they make."""
+    """The chosen channels, and the predictor that they make."""
 
-    channels: tuple[int, ...]
-    priors: Floats  # per channel: its weights' prior covariance over the noise variance
+    priors: Mapping[int, Floats]  # own channel first: the weights' prior covariance over the noise variance
     posterior: Posterior
     noise_variance: float
-    log_odds: Mapping[int, float]  # after the data, for the channels passed over too
-    strengths: Mapping[int, float]
-    score: float  # log evidence plus log prior, up to a constant of the target
+    usable: Bools
+    log_evidence: float  # up to a constant of the target and its rows
+    log_bayes_factors: Mapping[int, float]  # of every candidate, given the other chosen ones
+    strengths: Mapping[int, float]  # of the sources
+    verdicts: Verdicts  # on the sources
 
     @property
-    def sources(self) -> tuple[int, ...]:
-        return self.channels[1:]
+    def channels(self) -> list[int]:
+        return list(self.priors)
+
+    @property
+    def sources(self) -> list[int]:
+        return list(self.strengths)
 
     @property
     def weights(self) -> Floats:
-        return self.posterior.mean.reshape(len(self.channels), -1)
+        return self.posterior.mean.reshape(len(self.priors), -1)
 
 
-def select(problem: Problem, book: Dictionary, start: Selection | None = None, floor: float = 0.0) -> Selection:
-    """Search from `start`, or from the target's own past alone. A source weaker than `floor` is passed over."""
-    count, size = len(problem.channels), book.shapes.shape[1]
-    columns = np.arange(count * size).reshape(count, size)
-    bordered = np.c_[columns, np.full(count, count * size)]
-    alone = problem.gram[bordered[:, :, None], bordered[:, None, :]]
-    if start is None:
-        priors = {0: weigh(alone[:1], problem.rows, book, np.array([True])).priors[0]}
-    else:
-        known = zip(start.channels, start.priors, strict=True)
-        priors = {problem.channels.index(c): prior for c, prior in known if c in problem.channels}
+def select(design: Design, book: Dictionary, tasks: Sequence[Task]) -> list[Selection]:
+    """Run the searches side by side, since the small matrices of one would cost more in calls than in arithmetic."""
+    selections = []
+    for first in range(0, len(tasks), _SEARCHES_AT_ONCE):
+        searches = [_Search(design, book, task) for task in tasks[first : first + _SEARCHES_AT_ONCE]]
+        while running := [search for search in searches if search.result is None]:
+            counts = [len(search.channels) for search in running]
+            starts = np.cumsum([0, *counts])
+            own = np.zeros(starts[-1], bool)
+            own[starts[:-1]] = True
+            rows = np.repeat([float(search.rows) for search in running], counts)
+            verdicts = weigh(np.concatenate([search.moments() for search in running]), rows, book, own)
+            for search, start, end in zip(running, starts, starts[1:], strict=False):
+                search.move(verdicts.part(slice(start, end)))
+        selections += [search.result for search in searches if search.result]
+    return selections
 
-    log_odds = np.zeros(count)
-    # Evidence that a link at the floor would have: it is taken off, so that the odds are those of a link above it.
-    handicap = -problem.rows / 2 * np.log1p(-floor)
-    hopeful, dropped = np.ones(count, bool), np.zeros(count, int)
-    while True:
-        chosen = list(priors)
-        fitted = _fit(problem, columns[chosen].ravel(), np.array(list(priors.values())))
-        others = [slot for slot in np.flatnonzero(hopeful).tolist() if slot not in priors]
-        slots = np.array(chosen + others)
-        moments = np.concatenate(
-            [
-                _without_each(fitted, np.array(list(priors.values()))),
-                _given(fitted, problem.gram, columns[chosen].ravel(), bordered[others], alone[others]),
-            ]
-        )
-        verdicts = weigh(moments, problem.rows, book, slots == 0)
-        log_odds[slots] = verdicts.log_bayes_factors + problem.log_odds[slots] - handicap
-        priors = dict(zip(chosen, verdicts.priors, strict=False))
 
-        weakest = min(chosen, key=log_odds.__getitem__)
+class _Search:
+    """One target's search. A slot is a channel's place in the task; slot 0 is the target's own past."""
+
+    def __init__(self, design: Design, book: Dictionary, task: Task) -> None:
+        self.usable = task.usable
+        self.channels, self.log_odds = [task.own, *task.log_odds], [np.inf, *task.log_odds.values()]
+        moments = design.moments(self.channels, task.usable)
+        self.gram, self.past, self.rows, self.target = moments.gram, moments.past, moments.rows, moments.present[0]
+        self.bordered = np.concatenate([self.past, np.full((len(self.past), 1), self.target)], axis=1)
+        self.alone = self.gram.take(self.bordered[:, :, None] * len(self.gram) + self.bordered[:, None, :])
+        own_left = np.linalg.cholesky(self.alone[0])[-1, -1] ** 2
+        self.alone[:, -1, -1] += _LEAST_NOISE * own_left
+
+        loose = (book.kernels[0] + 0.1 * book.kernels[-1]) * self.rows / own_left
+        start = {task.own: loose, **task.start}
+        self.chosen = [self.channels.index(channel) for channel in start if channel in self.channels]
+        self.drops: Counter[int] = Counter()
+        self.retunes = 0
+        self.result: Selection | None = None
+        self._fit(np.array([start[self.channels[slot]] for slot in self.chosen]))
+
+    def moments(self) -> Floats:
+        """For each chosen channel and then each other one, its moments given the rest of the chosen."""
+        self.others = [slot for slot in range(len(self.channels)) if slot not in self.chosen]
+        count, size = self.priors.shape[:2]
+        moments = np.empty_like(self.alone)
+
+        # A chosen channel's are its posterior with its prior divided out.
+        roots, means = self.fitted.root.T.reshape(count, size, -1), self.fitted.mean.reshape(count, size, 1)
+        precision = np.linalg.inv(roots @ roots.transpose(0, 2, 1))
+        cross = precision @ means
+        self.left_without = self.fitted.residual + (cross * means).sum(axis=(1, 2))
+        moments[:count, :size, :size] = precision - self.precisions
+        moments[:count, :size, size] = moments[:count, size, :size] = cross[..., 0]
+        moments[:count, size, size] = self.left_without
+
+        # Another's are a Schur complement.
+        bordered = self.bordered[self.others]
+        across = self.chosen_rows.take(bordered.ravel(), axis=1)
+        explained = (across.T @ self.fitted.root.T).reshape(*bordered.shape, len(across))
+        moments[count:] = self.alone[self.others] - explained @ explained.transpose(0, 2, 1)
+        return moments
+
+    def move(self, verdicts: Verdicts) -> None:
+        """Drop the weakest channel or add the best, as the evidence asks, and tune the priors of those kept."""
+        slots, count = self.chosen + self.others, len(self.chosen)
+        evidence = verdicts.log_bayes_factors.tolist()
+        odds = [each + self.log_odds[slot] for each, slot in zip(evidence, slots, strict=True)]
+        kept = list(range(count))
+        weakest = min(kept, key=odds.__getitem__)
         # Two drops end a channel's chances, so that the search cannot go round in circles.
-        best = max((slot for slot in others if dropped[slot] < 2), key=log_odds.__getitem__, default=None)
-        if log_odds[weakest] < 0:
-            del priors[weakest]
-            dropped[weakest] += 1
-        elif best is not None and log_odds[best] > 0 and (len(chosen) <= MOST_SOURCES or log_odds[best] == np.inf):
-            priors[best] = verdicts.priors[len(chosen) + others.index(best)]
-        else:
-            break
+        open_to = [place for place in range(count, len(slots)) if self.drops[slots[place]] < 2]
+        best = max(open_to, key=odds.__getitem__, default=None)
+        if odds[weakest] < 0:
+            kept.remove(weakest)
+            self.drops[slots[weakest]] += 1
+        elif best is not None and odds[best] > 0 and (count <= MOST_SOURCES or odds[best] == np.inf):
+            kept.append(best)
 
-    prior_odds = problem.log_odds[chosen]
-    tuned = np.array(list(priors.values()))
-    strengths = 1 - fitted.residual / moments[: len(chosen), -1, -1]
-    fitted = _fit(problem, columns[chosen].ravel(), tuned)
-    log_det = fitted.log_determinant + np.linalg.slogdet(tuned).logabsdet.sum()
-    channels = tuple(problem.channels[slot] for slot in chosen)
-    return Selection(
-        channels=channels,
-        priors=tuned,
-        posterior=fitted,
-        noise_variance=fitted.residual / problem.rows,
-        log_odds=dict(zip(problem.channels, log_odds.tolist(), strict=True)),
-        strengths=dict(zip(channels, strengths.tolist(), strict=True)),
-        score=-(log_det + problem.rows * np.log(fitted.residual)) / 2
-        + (prior_odds[np.isfinite(prior_odds)] - _TUNING_COST - handicap).sum(),
-    )
+        before, strengths = self.log_evidence, 1 - self.fitted.residual / self.left_without
+        self.chosen = [slots[place] for place in kept]
+        self._fit(verdicts.priors[kept])
+        if len(kept) != count:
+            return
+        self.retunes += 1
+        if self.log_evidence < before + _SETTLED or self.retunes == _MOST_RETUNES:
+            channels = [self.channels[slot] for slot in slots]
+            self.result = Selection(
+                priors=dict(zip(channels, self.priors, strict=False)),
+                posterior=self.fitted,
+                noise_variance=self.fitted.residual / self.rows,
+                usable=self.usable,
+                log_evidence=self.log_evidence - _TUNING_COST * count,
+                log_bayes_factors=dict(zip(channels[1:], evidence[1:], strict=True)),
+                strengths=dict(zip(channels[1:], strengths[1:].tolist(), strict=False)),
+                verdicts=Verdicts(*(each[1:count].copy() for each in verdicts)),
+            )
 
-
-def _fit(problem: Problem, columns: Ints, priors: Floats) -> Posterior:
-    count, size = priors.shape[:2]
-    normal = problem.gram[columns[:, None], columns]
-    each = np.arange(count)
-    normal.reshape(count, size, count, size)[each, :, each] += np.linalg.inv(priors)
-    return posterior(normal, problem.gram[columns, -1], problem.gram[-1, -1])
-
-
-def _given(fitted: Posterior, gram: Floats, chosen: Ints, bordered: Ints, alone: Floats) -> Floats:
-    """The candidates' moments once the chosen channels are accounted for: a Schur complement each."""
-    explained = (gram[chosen].T @ fitted.root.T)[bordered]
-    return alone - explained @ explained.transpose(0, 2, 1)
-
-
-def _without_each(fitted: Posterior, priors: Floats) -> Floats:
-    """Each chosen channel's moments given only the others: its posterior with its prior divided out."""
-    count, size = priors.shape[:2]
-    roots, means = fitted.root.T.reshape(count, size, -1), fitted.mean.reshape(count, size)
-    precision = np.linalg.inv(roots @ roots.transpose(0, 2, 1))
-    cross = (precision @ means[..., None])[..., 0]
-    moments = np.empty((count, size + 1, size + 1))
-    moments[:, :size, :size] = precision - np.linalg.inv(priors)
-    moments[:, :size, size] = moments[:, size, :size] = cross
-    moments[:, size, size] = fitted.residual + (cross * means).sum(axis=1)
-    return moments
+    def _fit(self, priors: Floats) -> None:
+        count, size = priors.shape[:2]
+        columns, each = self.past[self.chosen].ravel(), np.arange(count)
+        self.priors, self.precisions, self.chosen_rows = priors, np.linalg.inv(priors), self.gram[columns]
+        normal = self.chosen_rows.take(columns, axis=1)
+        normal.reshape(count, size, count, size)[each, :, each] += self.precisions
+        self.fitted = posterior(normal, self.chosen_rows[:, self.target], self.alone[0, -1, -1])
+        log_det = self.fitted.log_determinant + 2 * np.log(np.linalg.cholesky(priors).diagonal(0, 1, 2)).sum()
+        self.log_evidence = -(log_det + self.rows * np.log(self.fitted.residual)) / 2

@@ -36,7 +36,8 @@ def prepare(recording: Recording, knowledge: Knowledge) -> Signals:
     names = tuple(name for name in nodes if name not in left_out)
     series = np.array([column[name] for name in names]).reshape(len(names), len(recording.values))
     missing = ~np.isfinite(series)
-    missing |= _spikes(hold_last(series, missing))
+    series = hold_last(series, missing)
+    missing |= _spikes(series)
     series = hold_last(series, missing)
     centre, scale = series.mean(axis=1), series.std(axis=1)
     excitations = {
@@ -50,6 +51,9 @@ def prepare(recording: Recording, knowledge: Knowledge) -> Signals:
 def check_names(names: tuple[str, ...], knowledge: Knowledge) -> None:
     """Refuse knowledge of signals that are not there, since a misspelt name would otherwise change nothing."""
     stated = {*knowledge.inputs, *knowledge.excitations, *knowledge.excitations.values()}
+    if clash := [pair for pair in knowledge.required if pair in knowledge.forbidden or pair[1] in knowledge.inputs]:
+        source, target = min(clash)
+        raise NetmonError(f"the link from {source!r} to {target!r} is required, but also forbidden or into an input")
     if unknown := sorted(stated.union(*knowledge.required, *knowledge.forbidden) - set(names)):
         listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
         raise NetmonError(f"there is no signal named {unknown[0]!r}; the signals are {listed}")
@@ -74,9 +78,11 @@ def hold_last(series: Floats, missing: Bools) -> Floats:
     """Fill each gap with the reading before it, which lets nothing of the future in; a leading gap with the first."""
     if not missing.any():
         return series
-    first = np.argmin(missing, axis=1)[:, None]
-    latest = np.maximum.accumulate(np.where(missing, first, np.arange(series.shape[1])), axis=1)
-    return np.take_along_axis(series, latest, axis=1)
+    filled = series.copy()
+    for row in np.flatnonzero(missing.any(axis=1)):
+        read_at = np.where(missing[row], np.argmin(missing[row]), np.arange(series.shape[1]))
+        filled[row] = series[row, np.maximum.accumulate(read_at)]
+    return filled
 
 
 def _spikes(series: Floats) -> Bools:
@@ -89,4 +95,6 @@ def _spikes(series: Floats) -> Bools:
         typical = np.partition(sizes, rank, axis=1)[:, rank, None] / 1.645
         far = (sizes > _SPIKE * typical) & (typical > 0)
         spikes[:, 1:-1] = far[:, :-1] & far[:, 1:] & (steps[:, :-1] * steps[:, 1:] < 0)
+        # Where most far steps last, as a setpoint's do, those that return at once are real too.
+        spikes &= (4 * spikes.sum(axis=1) > far.sum(axis=1))[:, None]
     return spikes

@@ -1,0 +1,101 @@
+"""What the plant's clear links say about its doubtful ones: empirical Bayes for the priors."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from netmon.identify.evidence import Verdicts
+from netmon.identify.kernels import Dictionary
+from netmon.model.arrays import Floats
+
+Edge = tuple[int, int]  # (source, target), as signals' numbers
+
+_USUAL_SOURCES = 1.5
+# The priors are tuned on the data that they then judge. This many nats against each link restore the calibration.
+_CAUTION = 0.5
+# Sampling a chain k → m → j leaves a trace of k → j, of up to this share of the two links' strengths multiplied.
+_TRACE = 0.25
+# An input that clearly drives one signal is this many nats less likely to drive another directly.
+_SECOND_TARGET = 2.0
+
+
+@dataclass
+class LinkPrior:
+    """The odds of a link before its own evidence."""
+
+    signals: int
+    rows: int
+    inputs: frozenset[int]
+    required: frozenset[Edge]
+    sources: dict[int, dict[int, float]] = field(
+        default_factory=dict
+    )  # of the clear links: target -> source -> strength
+    strongest: dict[int, float] = field(default_factory=dict)  # source -> its strongest clear link
+
+    def __post_init__(self) -> None:
+        self.usual = _USUAL_SOURCES / max(self.signals - 1, 4)
+        self.one_way = self.mutual = float(logit(self.usual))
+
+    def log_odds(self, source: int, target: int) -> float:
+        if (source, target) in self.required:
+            return np.inf
+        return (self.mutual if self._returns(source, target) else self.one_way) - self._doubt(source, target)
+
+    def learn(self, clear: Mapping[Edge, float], log_bayes_factors: Mapping[Edge, float], pairs: int) -> None:
+        """From the clear links' strengths, and the evidence on those of all possible `pairs` that were weighed.
+
+        Pipes and walls couple both ways and signal paths do not, so a link's return gets odds of its own.
+        """
+        self.sources, self.strongest = defaultdict(dict), {}
+        for (source, target), strength in clear.items():
+            self.sources[target][source] = strength
+            self.strongest[source] = max(strength, self.strongest.get(source, 0.0))
+        one_way: list[float] = []
+        mutual: list[float] = []
+        for edge, evidence in log_bayes_factors.items():
+            (mutual if self._returns(*edge) else one_way).append(evidence - self._doubt(*edge))
+        returns = sum(source not in self.inputs for source, _ in clear)
+        share = _share(np.array(one_way), pairs - returns, self.usual, 0.5 / self.usual)
+        self.one_way = logit(share) - _CAUTION
+        self.mutual = logit(_share(np.array(mutual), returns, share, 4.0)) - _CAUTION
+
+    def _returns(self, source: int, target: int) -> bool:
+        return target in self.sources.get(source, ())
+
+    def _doubt(self, source: int, target: int) -> float:
+        """The evidence that the link would get merely as the trace of others."""
+        beside = self.sources.get(target, {})
+        trace = max((strength * self.sources.get(m, {}).get(source, 0.0) for m, strength in beside.items()), default=0)
+        second = source in self.inputs and self.strongest.get(source, 0.0) > 2 * beside.get(source, 0.0)
+        return -self.rows / 2 * math.log1p(-_TRACE * trace) + _SECOND_TARGET * second
+
+
+def _share(log_bayes_factors: Floats, count: int, expected: float, weight: float) -> float:
+    """The share of real links among `count` pairs, by EM, with `weight` more pairs at the expected share."""
+    share = expected
+    for _ in range(8):
+        real = expit(log_bayes_factors + logit(share)).sum()
+        share = (real + expected * weight) / (max(count, len(log_bayes_factors)) + weight)
+    return share
+
+
+def learn_responses(book: Dictionary, verdicts: Sequence[Verdicts]) -> Dictionary:
+    """A plant's links resemble each other: move the prior towards the forms and sizes of those found."""
+    kernels = len(book.kernels)
+    counts = np.concatenate([each.forms for each in verdicts]).sum(axis=0)
+    sizes = np.minimum(np.concatenate([each.sizes for each in verdicts]), 0.4)
+
+    # A shape speaks for all shapes of about its dead time.
+    columns = np.arange(book.delays.max() + 1)
+    near = np.exp(-0.5 * ((columns[:, None] - columns) / 1.5) ** 2)
+    by_delay = near / near.sum(axis=0) @ np.bincount(book.delays, counts[kernels:])
+    usual = book.weights[kernels:]
+    counts[kernels:] = usual * (by_delay / np.bincount(book.delays, usual))[book.delays]
+    weights = counts + 4 * book.weights
+
+    typical = np.exp((sizes.sum() + 2 * np.log(0.2)) / (len(sizes) + 2))
+    return replace(book, weights=weights / weights.sum(), rate=0.75 / typical)
