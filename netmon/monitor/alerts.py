@@ -1,0 +1,112 @@
+"""The life of an alert, and the incident that it belongs to."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from netmon.model.event import Event, Kind
+from netmon.monitor.baseline import ModelKey
+
+Subject = tuple[str | None, str | None]  # source and target: each has at most one alert
+
+# An effect shows within this many rows of its cause, or of the cause's end.
+_SPREAD = 600
+_EARLY = 100  # and may seem to come this much before it
+
+
+@dataclass(frozen=True)
+class Alert:
+    event: Event  # as it fired
+    onset: int
+    model: ModelKey | None = None  # for an alert on a link
+
+
+@dataclass(eq=False)
+class Incident:
+    id: str
+    signals: list[str]  # those that its causes name
+    causes: list[tuple[Kind, str | None, str | None]]
+    onset: int
+    ended: int | None = None
+
+
+@dataclass(eq=False)
+class Alerts:
+    active: dict[str, Alert] = field(default_factory=dict)  # by id
+    incidents: list[Incident] = field(default_factory=list)
+    shelves: list[tuple[Subject, float]] = field(default_factory=list)  # and until when
+    raised: int = 0
+
+    def about(self, source: str | None, target: str | None) -> Alert | None:
+        return next((a for a in self.active.values() if (a.event.source, a.event.target) == (source, target)), None)
+
+    def is_shelved(self, event: Event) -> bool:
+        return any(subject == (event.source, event.target) for subject, _ in self.shelves)
+
+    def fire(
+        self, alert: Alert, row: int, downstream: Callable[[list[str]], set[str]], *, displaced: bool
+    ) -> list[Event]:
+        """Name the alert and file it under an incident. `displaced`: its signals have left their usual range."""
+        event = alert.event
+        self.raised += 1
+        name = hashlib.blake2b(
+            repr((self.raised, event.time, event.kind, event.target)).encode(), digest_size=4
+        ).hexdigest()
+        self.incidents = [i for i in self.incidents if i.ended is None or row - i.ended < 4 * _SPREAD]
+        ends = [end for end in (event.source, event.target) if end is not None]
+        incident = next(
+            (i for i in self.incidents if _is_timely(i, alert, displaced) and event.target in downstream(i.signals)),
+            None,
+        )
+        if incident is None:
+            self.incidents.append(incident := Incident(f"i-{name}", [], [], alert.onset))
+        knock_on = not _is_cause(incident, event)
+        if not knock_on:
+            incident.signals += ends
+            incident.causes.append((event.kind, event.source, event.target))
+            incident.ended = None
+        event = replace(event, id=f"a-{name}", incident=incident.id, knock_on=knock_on)
+        return self.put_back(replace(alert, event=replace(event, severity="info") if knock_on else event), event.time)
+
+    def put_back(self, alert: Alert, time: float) -> list[Event]:
+        self.active[alert.event.id] = alert
+        return [] if self.is_shelved(alert.event) else [replace(alert.event, time=time)]
+
+    def resolve(self, alert: Alert, row: int, time: float, message: str) -> list[Event]:
+        event = self.active.pop(alert.event.id).event
+        causes = {a.event.incident for a in self.active.values() if not a.event.knock_on}
+        for incident in self.incidents:
+            if incident.ended is None and incident.id not in causes:
+                incident.ended = row
+        return [] if self.is_shelved(event) else [resolved(event, time, message)]
+
+    def unshelve(self, over: Callable[[Subject, float], bool], time: float) -> list[Event]:
+        """End some shelves. Their alerts fire again if they still stand."""
+        hidden = [alert.event for alert in self.active.values() if self.is_shelved(alert.event)]
+        self.shelves = [shelf for shelf in self.shelves if not over(*shelf)]
+        return [replace(event, time=time) for event in hidden if not self.is_shelved(event)]
+
+
+def resolved(event: Event, time: float, message: str) -> Event:
+    return replace(event, state="resolved", time=time, message=message)
+
+
+def _is_timely(incident: Incident, alert: Alert, displaced: bool) -> bool:
+    if -_EARLY <= alert.onset - incident.onset <= _SPREAD:
+        return True
+    if incident.ended is not None:
+        return incident.onset <= alert.onset <= incident.ended + _SPREAD // 2 and displaced
+    return displaced or any((alert.event.source, alert.event.target) == cause[1:] for cause in incident.causes)
+
+
+def _is_cause(incident: Incident, event: Event) -> bool:
+    """The first alert is. So is the other direction of its pipe, and a link lost where only gains had moved."""
+    ends = {event.source, event.target}
+    return (
+        not incident.causes
+        or any(ends == {source, target} for _, source, target in incident.causes)
+        or (
+            event.kind in ("link_lost", "link_appeared")
+            and all(kind == "link_changed" for kind, _, _ in incident.causes)
+        )
+    )

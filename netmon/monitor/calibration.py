@@ -1,0 +1,51 @@
+"""Real plants stray from any model. Run the screen over the rows learned from, and see how far above theory it goes."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtri
+
+from netmon.model.arrays import Floats
+from netmon.model.knowledge import Knowledge
+from netmon.monitor.baseline import BLOCK, Baseline, Model
+from netmon.monitor.profile import SUMMARY_COLUMNS
+from netmon.monitor.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Subject, horizon_ends
+from netmon.monitor.watch import build_screen
+from netmon.monitor.window import Window
+
+# A plant that follows theory has this share of its bars raised, and those only a little.
+_BY_CHANCE = 0.1
+# The worst of a long watch is worse than the worst of a short lesson.
+_GROWTH = 1.5
+_ROWS_AT_ONCE = 2 * LONGEST
+
+
+def calibrated(models: list[Model], window: Window, baseline: Baseline, knowledge: Knowledge) -> list[Model]:
+    screen = build_screen(baseline, (Subject(model, model.weights, {}, 0) for model in models), knowledge)
+    if not screen.subjects:
+        return models
+    last = (window.end - 1) // BLOCK * BLOCK
+    horizons = [horizon for horizon in HORIZONS if horizon <= max(last // 2, HORIZONS[0])]
+    link_tests = 3 * sum(2 * last / horizon for horizon in horizons)
+    pair_tests = len(screen.names) * sum(last / horizon for horizon in horizons if horizon >= SHORTEST_FOR_PAIRS) + 1
+    pair_bars = (chdtri(SUMMARY_COLUMNS, _BY_CHANCE / 2 / pair_tests), chdtri(1, _BY_CHANCE / 2 / pair_tests))
+    links, pairs = np.zeros(len(screen.links)), np.zeros(len(screen.subjects))
+    for start in range(0, last, _ROWS_AT_ONCE):
+        stop = min(last, start + _ROWS_AT_ONCE)
+        sums = screen.sums(window, max(0, start - horizons[-1]), stop)
+        for horizon in horizons:
+            if len(ends := horizon_ends(horizon, max(start, horizon - 1), stop)):
+                links = np.maximum(links, screen.link_scores(sums, ends, horizon)[0].max(axis=1))
+            if horizon >= SHORTEST_FOR_PAIRS and len(ends := horizon_ends(horizon, start, stop, overlap=1)):
+                pairs = np.maximum(pairs, screen.pair_scores(sums, ends, horizon, pair_bars)[0].max(axis=1))
+    by_link = dict(zip(screen.links, _inflations(links / chdtri(1, _BY_CHANCE / link_tests)), strict=True))
+    found = {model.key: model for model in models}
+    for number, (subject, inflation) in enumerate(zip(screen.subjects, _inflations(pairs), strict=True)):
+        model = subject.model
+        watched = {source: replace(link, inflation=by_link[number, source]) for source, link in model.watched.items()}
+        found[model.key] = replace(model, watched=watched, inflation=inflation)
+    return list(found.values())
+
+
+def _inflations(over_theory: Floats) -> list[float]:
+    return (1 + _GROWTH * np.maximum(over_theory - 1, 0)).tolist()

@@ -1,0 +1,190 @@
+"""The second stage: every change that could explain one target's residual, weighed against every harmless cause."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from netmon.model.arrays import Floats, Ints
+from netmon.monitor.backgrounds import ONSETS, weigh_backgrounds
+from netmon.monitor.baseline import Weights, combined, mirrored, slowed
+from netmon.monitor.candidates import SIZE_SPREAD, Candidate, precedents
+from netmon.monitor.scene import Scene
+
+# `normal` is as in the baseline. `joined` is a link that the baseline missed, but that was always there.
+Outcome = Literal["normal", "lost", "changed", "appeared", "joined"]
+Terms = dict[int, float]  # a combination of a look's directions
+
+MARGIN = 0.3  # a gain or a speed that has moved by less than this share has not changed
+_SURE_MARGIN = 0.2  # and it must be sure to have moved by this much
+# A source that was an input already has appeared only if its contribution's variance grows this many times.
+_MOSTLY_NEW = 3.0
+_JOINED_ODDS = -2.0  # of a link that the baseline missed, before the data
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """Since some row, the residual holds mean + z · free, with z ~ N(0, 1)."""
+
+    sources: tuple[str, ...]
+    outcome: Outcome
+    log_weight: float  # among those with the same sources and outcome
+    mean: Terms
+    free: Terms
+    size: tuple[float, float] = (0.0, 0.0)  # of a change, as a share of the link: at z = 0, and for each unit of z
+    of_speed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    sources: tuple[str, ...]
+    outcome: Outcome
+    evidence: Floats  # for each onset: the log Bayes factor against no further change
+    shift: Weights  # what it adds to the model as it stands
+    size: float
+    of_speed: bool
+    candidate: Candidate | None
+
+
+def log_sum(values: Floats, axis: int | None = None) -> Floats:
+    largest = values.max(axis=axis, keepdims=True)
+    return np.log(np.exp(values - largest).sum(axis=axis)) + largest.squeeze(axis)
+
+
+def onset_weights(count: int) -> Floats:
+    """The log of how many rows each onset stands for."""
+    return np.log(np.diff(ONSETS[:count], prepend=0))
+
+
+class Look:
+    def __init__(self, scene: Scene, outcomes: Mapping[str, Outcome], candidates: Sequence[Candidate]) -> None:
+        """`outcomes` are the changes that stand already."""
+        self.scene, self.outcomes = scene, outcomes
+        self.directions: list[Weights] = []
+        self.hypotheses: list[Hypothesis] = []
+        self.wobbles: list[Terms] = []
+        self.standing = {source: self._direction(shift) for source, shift in scene.subject.changes.items()}
+        self.wobbles += [{direction: 2.0} for direction in self.standing.values()]
+        self._add_returns()
+        self._add_losses_and_changes()
+        self.candidates = {c.source: c for c in candidates if self._is_new(c)}
+        self._add_appearances()
+
+    def findings(self, onsets: Ints, inputs: Collection[str]) -> list[Finding]:
+        if not self.hypotheses:
+            return []
+        series = self.scene.contributions(self.directions)
+        evidence = weigh_backgrounds(self.scene, series, self._matrix(self.wobbles), onsets, inputs)
+        means = self._matrix([*(h.mean for h in self.hypotheses), {}])
+        frees = self._matrix([*(h.free for h in self.hypotheses), {}])
+        each = evidence.of(means, frees) + [*(h.log_weight for h in self.hypotheses), 0.0]
+        averaged = log_sum(each, axis=0)
+        averaged = averaged[:, :-1] - averaged[:, -1:]
+        groups: dict[tuple[tuple[str, ...], Outcome], list[int]] = {}
+        for number, hypothesis in enumerate(self.hypotheses):
+            groups.setdefault((hypothesis.sources, hypothesis.outcome), []).append(number)
+        by_group = {group: log_sum(averaged[:, numbers], axis=1) for group, numbers in groups.items()}
+        findings = []
+        for (sources, outcome), numbers in groups.items():
+            total = by_group[sources, outcome]
+            if outcome == "appeared" and (sources, "joined") in by_group:
+                total = total - np.logaddexp(0, by_group[sources, "joined"] + _JOINED_ODDS)
+            onset = int(np.argmax(total + onset_weights(len(total))))
+            best = numbers[int(np.argmax(averaged[onset, numbers]))]
+            z, precision = evidence.along(means[best], frees[best], int(np.argmax(each[:, onset, best])), onset)
+            at_zero, per_unit = self.hypotheses[best].size
+            size, error = at_zero + z * per_unit, abs(per_unit) / np.sqrt(precision)
+            fresh = outcome == "changed" and self.outcomes.get(sources[0]) != "changed"
+            if fresh and (abs(size) < MARGIN or abs(size) - 2 * error < _SURE_MARGIN) and error < MARGIN / 4:
+                continue  # a wobble, which is among the backgrounds
+            amounts = means[best] + z * precision / (1 + precision) * frees[best]
+            shift = combined(*((amount, d) for amount, d in zip(amounts, self.directions, strict=True) if amount))
+            of_speed, candidate = self.hypotheses[best].of_speed, self.candidates.get(sources[0])
+            findings.append(Finding(sources, outcome, total, shift, size, of_speed, candidate))
+        return findings
+
+    def _direction(self, weights: Weights) -> int:
+        self.directions.append(weights)
+        return len(self.directions) - 1
+
+    def _matrix(self, combinations: Sequence[Terms]) -> Floats:
+        matrix = np.zeros((len(combinations), len(self.directions)))
+        for row, terms in enumerate(combinations):
+            for direction, amount in terms.items():
+                matrix[row, direction] = amount
+        return matrix
+
+    def _instead(
+        self,
+        sources: tuple[str, ...],
+        outcome: Outcome,
+        weight: float,
+        mean: Terms,
+        free: Terms,
+        size: tuple[float, float] = (0.0, 0.0),
+        of_speed: bool = False,
+    ) -> None:
+        """Add a hypothesis that takes the place of whatever change stands for its sources."""
+        undone = {self.standing[source]: -1.0 for source in sources if source in self.standing}
+        self.hypotheses.append(Hypothesis(sources, outcome, float(np.log(weight)), mean | undone, free, size, of_speed))
+
+    def _add_returns(self) -> None:
+        for source, direction in self.standing.items():
+            self._instead((source,), "normal", 1.0, {}, {direction: 0.1})
+        if len(self.standing) > 1:
+            self._instead(tuple(self.standing), "normal", 1.0, {}, dict.fromkeys(self.standing.values(), 0.1))
+
+    def _add_losses_and_changes(self) -> None:
+        model, baseline = self.scene.model, self.scene.baseline
+        for source in model.watched:
+            weights, one = model.weights_of(source), (source,)
+            link = self._direction(weights)
+            mirror = self._direction(mirrored(weights, model.target, baseline.profiles, baseline.basis))
+            stand_in = self._direction({model.own: model.stand_ins[source]})
+            slower = self._direction(slowed(weights, baseline.basis))
+            self.wobbles += [{link: 1.0}, {link: 1.0, mirror: 1.0}]
+            # The source's part goes: alone, with the target's own side of a flow, or leaving the target to itself.
+            self._instead(one, "lost", 0.4, {link: -1.0}, {link: 0.05})
+            self._instead(one, "lost", 0.4, {link: -1.0, mirror: -1.0}, {mirror: 0.3})
+            self._instead(one, "lost", 0.2, {link: -1.0, stand_in: 1.0}, {stand_in: 0.3})
+            for parts, weight, size, spread in (
+                ((link,), 0.35, -0.5, 0.13),
+                ((link,), 0.2, 0.8, 0.4),
+                ((link,), 0.03, -2.0, 0.3),
+                ((link, mirror), 0.12, -0.5, 0.13),
+                ((link, mirror), 0.1, 0.8, 0.4),
+                ((slower,), 0.1, 1.0, 0.25),
+                ((slower,), 0.1, -1.0, 0.4),
+            ):
+                share = 0.5 if parts == (slower,) else 1.0
+                mean, free = dict.fromkeys(parts, size), dict.fromkeys(parts, spread)
+                self._instead(one, "changed", weight, mean, free, (size * share, spread * share), slower in parts)
+        if len(model.watched) > 1:
+            alone = self._direction(combined((1, {model.own: model.alone}), (-1, model.weights)))
+            self._instead(tuple(model.watched), "lost", 0.5, {alone: 1.0}, {alone: 0.05})
+
+    def _is_new(self, candidate: Candidate) -> bool:
+        had, scene = self.scene.model.weights_of(candidate.source), self.scene
+        if not had or self.outcomes.get(candidate.source) == "appeared":
+            return True
+        return scene.energy(candidate.response, candidate.rows) > _MOSTLY_NEW * scene.energy(had, candidate.rows)
+
+    def _add_appearances(self) -> None:
+        for source, candidate in self.candidates.items():
+            response = self._direction(candidate.response)
+            self.hypotheses.append(
+                Hypothesis((source,), "appeared", -candidate.flattery, {response: 1.0}, {response: SIZE_SPREAD})
+            )
+        untried = [
+            c for source, c in self.candidates.items() if source not in {*self.standing, *self.scene.model.revised}
+        ]
+        for candidate, forms in zip(untried, precedents(self.scene, untried) if untried else [], strict=True):
+            for form in forms:
+                response = self._direction(form.response)
+                log_weight = form.evidence - candidate.flattery - np.log(len(forms))
+                self.hypotheses.append(
+                    Hypothesis(
+                        (candidate.source,), "joined", log_weight, {response: form.size}, {response: form.spread}
+                    )
+                )

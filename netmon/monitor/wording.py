@@ -1,0 +1,53 @@
+"""The sentences that an operator reads."""
+
+from datetime import UTC, datetime
+
+from netmon.model.duration import format_duration
+from netmon.monitor.health import Ailment
+from netmon.monitor.look import Outcome
+
+LAST_MOMENT = 2.5e11  # the calendar ends soon after
+_DATED = 1e8  # a time before 1973 counts from the start of a recording
+
+
+def moment(time: float, period: float) -> str:
+    if not _DATED < time < LAST_MOMENT:
+        return f"row {time:.0f}" if period == 1 else f"{format_duration(max(time, 0))} from the start"
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC" if period < 60 else "%Y-%m-%d %H:%M UTC")
+
+
+def link_alert(
+    source: str, target: str, outcome: Outcome, size: float, of_speed: bool, since: str, confidence: float
+) -> str:
+    if outcome == "lost":
+        what = f"{target} has stopped following {source}"
+    elif outcome == "appeared":
+        what = f"{target} has begun to follow {source}"
+    elif of_speed:
+        what = f"{target} follows {source} more {'slowly' if size > 0 else 'quickly'} than it did"
+    elif size < -1.3:
+        what = f"{target} follows {source} in the opposite direction"
+    else:
+        what = f"{target} follows {source} with {max(0.0, round(1 + size, 1)):.0%} of its usual gain"
+    return f"{what}, since about {since} ({min(confidence, 0.99):.0%} sure)."
+
+
+def link_return(source: str, target: str, was: str, since: str) -> str:
+    what = f"no longer follows {source}" if was == "link_appeared" else f"follows {source} again as it used to"
+    return f"{target} {what}, since about {since}."
+
+
+def signal_alert(name: str, ailment: Ailment, value: float, since: str) -> str:
+    if ailment == "stale":
+        return f"{name} has sent no reading since {since}."
+    if ailment == "saturated":
+        return f"{name} has stood at {value:.6g}, at or past the end of its usual range, since {since}."
+    return f"{name} has stood at {value:.6g} since {since}: a frozen sensor, or a loop left in manual."
+
+
+def signal_return(name: str, was: str) -> str:
+    return f"{name} {'is sending readings' if was == 'signal_stale' else 'is moving'} again."
+
+
+def coverage(watched: int, links: int) -> str:
+    return f"The loss of {watched} of the {links} links would now be noticed."
