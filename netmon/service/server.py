@@ -3,7 +3,7 @@
 import errno
 import socket
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -43,8 +43,8 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def create_app(token: str, host: str, refused: Counter[str]) -> web.Application:
-    """An application without routes, for a server that listens on `host`. It counts refusals by reason."""
+def create_app(token: str, hosts: Iterable[str], refused: Counter[str]) -> web.Application:
+    """An application without routes, for a server that is reached at `hosts`. It counts refusals by reason."""
 
     @web.middleware
     async def limit_size(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -60,7 +60,7 @@ def create_app(token: str, host: str, refused: Counter[str]) -> web.Application:
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
 
-    middlewares = [guard(token, is_loopback(host), refused), limit_size]
+    middlewares = [guard(token, all(map(is_loopback, hosts)), refused), limit_size]
     app = web.Application(middlewares=middlewares, client_max_size=REQUEST_BYTES)
     app.on_response_prepare.append(add_headers)
     return app

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, FilePath, SecretStr, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, FilePath, HttpUrl, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from netmon.ingest.broker import BrokerSettings
@@ -44,6 +44,12 @@ def _check_span(span: str) -> str:
     return span
 
 
+def _check_public(url: HttpUrl) -> HttpUrl:
+    if url.username or url.query:
+        raise NetmonError("it goes into every alert, so it must hold no login and no token")
+    return url
+
+
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Span = Annotated[str, BeforeValidator(str), AfterValidator(_check_span)]  # samples, or a duration
 LogLevel = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(lambda given: str(given).lower())]
@@ -59,7 +65,7 @@ class Settings(BaseSettings):
         hide_input_in_errors=True,
     )
 
-    broker: BrokerSettings = BrokerSettings()
+    broker: BrokerSettings = BrokerSettings.model_validate({})
     signals: SignalSettings = SignalSettings()
     formats: tuple[PathFormat, ...] = ()
 
@@ -78,7 +84,7 @@ class Settings(BaseSettings):
     blind_after: Duration = 60
 
     listen: Annotated[Address, NoDecode, BeforeValidator(_parse_address)] = DEFAULT_ADDRESS
-    public_url: Annotated[str, Field(pattern=r"^https?://[^\s@?#]+$")] | None = None
+    public_url: Annotated[HttpUrl, AfterValidator(_check_public)] | None = None
     token: SecretStr | None = None
     token_file: FilePath | None = None
 
@@ -118,6 +124,11 @@ class Settings(BaseSettings):
     def all_subscriptions(self) -> tuple[Subscription, ...]:
         short_form = [Subscription(name="alert-topic", mqtt=self.alert_topic)] if self.alert_topic else []
         return (*self.subscriptions, *short_form)
+
+    @property
+    def hosts(self) -> list[str]:
+        """Where the server is reached: a public address means that a proxy opens it to others."""
+        return [self.listen.host, *([self.public_url.host or ""] if self.public_url else [])]
 
     def configured_token(self) -> str | None:
         if not self.token_file:

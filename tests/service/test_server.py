@@ -22,7 +22,7 @@ async def visit(configured_host=HOST):
         return web.Response(body=await request.read())
 
     refused = Counter()
-    app = server.create_app(TOKEN, configured_host, refused)
+    app = server.create_app(TOKEN, [HOST, configured_host], refused)
     app.router.add_route("*", "/{path:.*}", echo)
     with server.bind(Address(HOST, 0)) as listener:
         cookies = aiohttp.CookieJar(unsafe=True)
