@@ -13,7 +13,8 @@ import numpy as np
 from netmon.model.event import Event
 from netmon.model.topology import Topology
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+# Some locales' spreadsheets split at semicolons or tabs, and then a cell can start in the middle of a name.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
 _FIRST_DATE = 1e8  # earlier times count from the start of a recording, and are no dates
 _LINK_COLUMNS = ("kind", "source", "target", "directed", "probability", "strength", "gain", "delay")
 
@@ -67,8 +68,7 @@ def _moment(time: float) -> str | float:
 
 def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     text = io.StringIO()
-    # All text is quoted, so that a spreadsheet which splits at semicolons cannot start a cell inside a name.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows([as_cell(row[column]) for column in columns] for row in rows)
     return text.getvalue()
@@ -76,4 +76,4 @@ def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
 
 def as_cell(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text that looks like a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value

@@ -1,6 +1,6 @@
 """Cuts a large plant into groups that each fit on a screen."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import networkx as nx
@@ -15,22 +15,26 @@ _FEW = 8  # clusters smaller than this share a group
 def folders(names: Sequence[str]) -> dict[str, tuple[str, str]]:
     """Each name's folder and label: `site/intake/level` among its like gives `intake` and `level`.
 
-    Names are cut at the deepest slash that still leaves several in each folder, so `TT101/value` stays whole.
+    Names are cut at the deepest slash that still leaves several in each folder, so `TT101/value` and `flow m3/h`
+    stay whole.
     """
-    paths = [name.split("/") for name in names]
-
-    def cut(depth: int) -> list[tuple[str, ...]]:
-        return [tuple(path[: min(depth, len(path) - 1)]) for path in paths]
-
-    shared = depth = 0
-    for deeper in range(1, max(map(len, paths), default=0)):
-        count = len(set(cut(deeper)))
-        if count > min(len(names) / 2, _MOST_FOLDERS):
+    paths = [tuple(name.split("/")) for name in names]
+    sizes = Counter(path[:depth] for path in paths for depth in range(1, len(path)))
+    cuts = [0] * len(paths)
+    shared = 0
+    for depth in range(1, max(map(len, paths), default=0)):
+        deeper = [
+            depth if len(path) > depth and sizes[path[:depth]] > 1 else cut
+            for path, cut in zip(paths, cuts, strict=True)
+        ]
+        if len({path[:cut] for path, cut in zip(paths, deeper, strict=True)}) > min(len(names) / 2, _MOST_FOLDERS):
             break
-        depth, shared = deeper, deeper if count == 1 else shared
+        cuts = deeper
+        if sizes[paths[0][:depth]] == len(names):
+            shared = depth
     return {
-        name: ("/".join(folder[shared:]), "/".join(path[len(folder) :]) or name)
-        for name, path, folder in zip(names, paths, cut(depth), strict=True)
+        name: ("/".join(path[shared:cut]), "/".join(path[cut:]) or name)
+        for name, path, cut in zip(names, paths, cuts, strict=True)
     }
 
 

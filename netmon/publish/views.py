@@ -69,6 +69,7 @@ class TopologyView(Topology):
         if len(rows) > _ROWS_SHOWN:
             notes.append(f"The first {_ROWS_SHOWN} are shown.")
         notes += [f"Left out: {name} ({why})" for name, why in list(self.left_out.items())[:_ROWS_SHOWN]]
+        notes += [f"Caution: {name} ({why})" for name, why in list(self.cautions.items())[:_ROWS_SHOWN]]
         # The classes keep a notebook from reading dollar signs in names as mathematics.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(lines)}</table>'

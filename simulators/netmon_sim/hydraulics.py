@@ -32,10 +32,11 @@ class Hydraulics:
         self._heights = np.array([tank.height for tank in tanks] + [0.0])
         rise = plant.period * np.array([1e-3 / tank.area for tank in tanks] + [0.0])  # m in a row, per L/s
 
-        # Flow is steepest in the laminar range. Steps shorter than the time constant there keep Heun's method stable.
+        # Flow is steepest in the laminar range. No mode is faster than twice a tank's own rate there (Gershgorin),
+        # so these steps are shorter than every time constant, and Heun's method damps them all.
         steepest = self._widest / math.sqrt(plant.laminar_head)
         rates = rise * (self._gather(self._source, steepest) + self._gather(self._against, steepest))
-        self._steps = max(1, math.ceil(rates.max()))
+        self._steps = max(1, math.ceil(2 * rates.max()))
         if self._steps > MOST_STEPS:
             raise PlantError(
                 f"{tanks[rates.argmax()].name!r} empties in a tiny part of one period;"

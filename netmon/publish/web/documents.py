@@ -126,6 +126,7 @@ class Documents:
     def signal(self, name: str, trend: Recording | None) -> Document:
         return self.signals[name] | {
             "fit": self._latest.fit.get(name, self._baseline.fit.get(name)),
+            "caution": self._latest.cautions.get(name, ""),
             "trend": _trend(trend, name) if trend and len(trend.values) else None,
         }
 

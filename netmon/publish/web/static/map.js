@@ -41,7 +41,7 @@ export function drawMap(svg, { nodes, edges }, selection, lit) {
     const twoWay = drawn.has(pairKey(edge.target, edge.source));
     const shape = arrow(boxOf.get(edge.source), boxOf.get(edge.target), boxes, { ...edge, width, twoWay });
     const picked = lit.has(key) || key === pairKey(selection.source, selection.target);
-    const classes = [edge.state, picked && "picked", dimming && !touches(edge) && !alarming && "dim", alarming && "alarming"];
+    const classes = [edge.state, picked && "picked", (edge.aside || (dimming && !touches(edge))) && !alarming && "dim", alarming && "alarming"];
     return h("a.edge", { key, href: edge.href, tabindex: -1, class: classes }, h("title", edge.title), linkShape(edge, shape, width));
   });
   const entry = nodes.has(selection.signal) ? selection.signal : all[0]?.name;

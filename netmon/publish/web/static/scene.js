@@ -4,10 +4,16 @@ import { counted, isFaulty, LINK_STATES, words } from "./format.js";
 import { pairKey } from "./plant.js";
 import { addressOf, linkAddress, selecting } from "./route.js";
 
+const COLUMN = 1.3; // cells from one column of a neighbourhood to the next
 const MOST_IN_COLUMN = 10;
 
 export function sceneOf(plant, { group, around }) {
-  if (plant.signals.has(around)) return signalScene(plant, neighbourhood(plant, around));
+  if (plant.signals.has(around)) {
+    const scene = signalScene(plant, neighbourhood(plant, around));
+    const column = (name) => scene.nodes.get(name).x;
+    for (const edge of scene.edges) edge.aside = Math.abs(column(edge.source) - column(edge.target)) > 1.5 * COLUMN;
+    return scene;
+  }
   if (plant.groups.has(group)) return signalScene(plant, plant.groups.get(group), group);
   return plant.groups.size ? groupScene(plant) : signalScene(plant, plant.overview);
 }
@@ -81,7 +87,7 @@ function neighbourhood(plant, centre) {
   const places = new Map([[centre, [0, 0]]]);
   const column = (x, names, most) => {
     const fresh = [...new Set(names)].filter((name) => !places.has(name)).slice(0, most);
-    fresh.forEach((name, row) => places.set(name, [1.3 * x, row - (fresh.length - 1) / 2]));
+    fresh.forEach((name, row) => places.set(name, [COLUMN * x, row - (fresh.length - 1) / 2]));
   };
   column(-1, left);
   column(1, right);

@@ -18,6 +18,7 @@ export function signalPanel(plant, signal) {
     h("h2", signal.label),
     h("p.note", [name !== signal.label && name, signal.description].filter(Boolean).join(" · ")),
     signal.reason && h("p.callout", { class: isFaulty(signal) && "lost" }, signal.reason),
+    signal.caution && h("p.callout.changed", signal.caution),
     facts(
       ["Area", signal.area],
       ["Predicted", signal.fit != null && percent(Math.max(0, signal.fit)), "The share of its variance that is predicted one sample ahead"],
