@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from netmon.api.module import identify_module
     from netmon.api.replay import replay
     from netmon.model.errors import NetmonError
+    from netmon.publish.module_plots import plot_module
 
-__all__ = ["NetmonError", "detect", "identify_module", "read", "replay"]
+__all__ = ["NetmonError", "detect", "identify_module", "plot_module", "read", "replay"]
 
 # Imported on first use, so that the command line starts without numpy.
 _HOMES = {
     "NetmonError": "netmon.model.errors",
     "detect": "netmon.api.detect",
     "identify_module": "netmon.api.module",
+    "plot_module": "netmon.publish.module_plots",
     "read": "netmon.api.data",
     "replay": "netmon.api.replay",
 }

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns a user's mistake into a short message."""
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -53,6 +54,8 @@ def _netmon(
 
 
 def main() -> None:
+    # Starting BLAS threads slows every command's start, and netmon spends cores on processes instead.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="netmon")
     except NetmonError as error:

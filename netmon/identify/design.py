@@ -76,7 +76,7 @@ class Design:
                 columns = self._blocks(channels, self.trends, unused)
                 products -= columns @ columns.T
             gram, blocks = self._project(products), np.arange(blocks.size).reshape(blocks.shape)
-        return Moments(gram, blocks[:, 0], blocks[:, 1:], max(np.count_nonzero(rows) - trends, 1))
+        return Moments(gram, blocks[:, 0], blocks[:, 1:], max(int(np.count_nonzero(rows)) - trends, 1))
 
     def gram(self, channels: Sequence[int], rows: Bools) -> Floats:
         """Of the channels' past and then the first one's present."""
@@ -134,4 +134,4 @@ class Design:
 
 def _solve_trends(products: Floats, across: Floats) -> Floats:
     # A gap can leave a trend without rows of its own.
-    return np.linalg.solve(products + 1e-6 * np.eye(len(products)), across)
+    return np.linalg.solve(products + 1e-6 * np.eye(len(products)), across).astype(float, copy=False)

@@ -10,6 +10,7 @@ from netmon.identify.design import Design
 from netmon.identify.kernels import Dictionary
 from netmon.identify.screening import shortlists
 from netmon.identify.search import Selection, Task, select
+from netmon.identify.threads import one_blas_thread
 from netmon.model.arrays import Floats
 
 _SCREENINGS = 4
@@ -36,8 +37,9 @@ class Window(NamedTuple):
 def discover(window: Window, targets: Sequence[Target]) -> list[tuple[Selection, Floats]]:
     """Each target's selection and residuals."""
     results = []
-    for first in range(0, len(targets), _TARGETS_AT_ONCE):
-        results += _Discovery(window, targets[first : first + _TARGETS_AT_ONCE]).run()
+    with one_blas_thread():
+        for first in range(0, len(targets), _TARGETS_AT_ONCE):
+            results += _Discovery(window, targets[first : first + _TARGETS_AT_ONCE]).run()
     return results
 
 

@@ -1,6 +1,6 @@
 """A fit in progress: each signal's candidates and the selection among them, which the later passes improve."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from enum import Enum, auto
 from typing import NamedTuple
@@ -23,6 +23,8 @@ from netmon.model.knowledge import Knowledge
 FEWEST_MOVES_OF_A_TARGET = 12
 _TARGETS_A_JOB = 128
 _TASKS_A_JOB = 32
+
+Progress = Callable[[float, float], None]  # called with the work done and its total
 
 
 class Kind(Enum):
@@ -47,7 +49,9 @@ class Trial(NamedTuple):
 class Network:
     """Signal k's past is channel k."""
 
-    def __init__(self, signals: Signals, knowledge: Knowledge, executor: Executor | None) -> None:
+    def __init__(
+        self, signals: Signals, knowledge: Knowledge, executor: Executor | None, progress: Progress | None
+    ) -> None:
         count, rows = signals.series.shape
         self.signals, self.executor = signals, executor
         basis = LagBasis.for_rows(rows)
@@ -70,7 +74,7 @@ class Network:
         self.inputs = self.still | {number[name] for name in knowledge.inputs if name in number}
         self.links = LinkPrior(count, rows, self.inputs, required)
         self.book = dictionary(basis)
-        self.found, residuals = self._discover()
+        self.found, residuals = self._discover(progress)
         self.noise_scale = np.sqrt([found.noise_variance for found in self.found])
         self.innovations = unit_energy(residuals)
 
@@ -128,7 +132,7 @@ class Network:
             jobs.append(self.executor.submit(select, part, self.book, some))
         return [selection for job in jobs for selection in job.result()]
 
-    def _discover(self) -> tuple[list[Selection], Floats]:
+    def _discover(self, progress: Progress | None) -> tuple[list[Selection], Floats]:
         count = len(self.own)
         barred, required = [{j} for j in range(count)], [set[int]() for _ in range(count)]
         for edges, sources in ((self.forbidden, barred), (self.links.required, required)):
@@ -141,12 +145,16 @@ class Network:
         series = np.array(list(self.design.series.values()))
         whitened = None if self.design.shared else unit_energy(whiten(series)).astype(np.float32)
         window = Window(self.design, self.book, count, self.links.one_way, whitened)
-        if self.executor is None or count <= _TARGETS_A_JOB:
-            results = discover(window, targets)
+        shares = [targets[first : first + _TARGETS_A_JOB] for first in range(0, count, _TARGETS_A_JOB)]
+        if self.executor is None or len(shares) == 1:
+            finished = (discover(window, share) for share in shares)
         else:
             # An executor that can hold data on its workers gets the window once, and not with each job.
             held = self.executor.share(window) if hasattr(self.executor, "share") else window
-            firsts = range(0, count, _TARGETS_A_JOB)
-            jobs = [self.executor.submit(discover, held, targets[first : first + _TARGETS_A_JOB]) for first in firsts]
-            results = [result for job in jobs for result in job.result()]
+            finished = (job.result() for job in [self.executor.submit(discover, held, share) for share in shares])
+        results = []
+        for some in finished:
+            results += some
+            if progress:
+                progress(len(results), 1.15 * count)  # the later passes take about a seventh of the time
         return [found for found, _ in results], np.array([residuals for _, residuals in results])

@@ -1,4 +1,4 @@
-"""Tell correlated disturbances from links, by offering a signal its neighbour's innovations instead of the neighbour."""
+"""Tell correlated disturbances from links, by offering a signal its neighbour's innovations in its place."""
 
 from collections import defaultdict
 
@@ -55,7 +55,7 @@ def _sources(network: Network) -> dict[int, dict[int, float]]:
 
 
 def _suspects(network: Network) -> list[Edge]:
-    """A disturbance that k shares with j shows as k → j, with links from k's sources to cancel them, and often j → k."""
+    """A disturbance that k shares with j shows as k → j, with links that cancel k's sources, and often j → k."""
     sources, rows = _sources(network), network.innovations.shape[1]
 
     def due(k: int, j: int) -> float:

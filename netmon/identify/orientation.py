@@ -122,7 +122,7 @@ class _Order:
 
     def _leads(self, first: int, second: int) -> bool:
         """Whether `first` leads `second`, directly or through others."""
-        seen, todo = set(), [second]
+        seen, todo = set[int](), [second]
         while todo:
             new = self.leaders[todo.pop()] - seen
             seen |= new

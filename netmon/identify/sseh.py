@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 
 from netmon.identify.basis import LagBasis
 from netmon.identify.couplings import find_couplings
-from netmon.identify.network import Network
+from netmon.identify.network import Network, Progress
 from netmon.identify.noise import separate_noise
 from netmon.identify.orientation import orient
 from netmon.identify.predictor import NetworkFit
@@ -13,6 +13,7 @@ from netmon.identify.priors import Edge
 from netmon.identify.refine import refine
 from netmon.identify.signals import prepare
 from netmon.identify.summary import summarise
+from netmon.identify.threads import one_blas_thread
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
 from netmon.model.topology import Topology
@@ -22,20 +23,23 @@ _PLAUSIBLE_DENSITY = 3
 _HIGHEST_FLOOR = 0.04
 
 
-def fit_network(recording: Recording, knowledge: Knowledge, executor: Executor | None = None) -> NetworkFit:
+def fit_network(
+    recording: Recording, knowledge: Knowledge, executor: Executor | None = None, progress: Progress | None = None
+) -> NetworkFit:
     """An `executor` shares out a large plant's work, and does not change the answer."""
     signals, rows = prepare(recording, knowledge), len(recording.values)
     if not signals.names:
         nothing = Topology(tuple(signals.left_out), (), left_out=signals.left_out, period=recording.period, rows=rows)
         return NetworkFit(nothing, LagBasis.spanning(1), {})
-    network = Network(signals, knowledge, executor)
-    floor = misfit_floor(network.edges())
-    couplings = find_couplings(network.innovations)
-    directed = orient(network, couplings, floor)
-    if not floor:  # otherwise the evidence is too inflated to choose between explanations this close
-        separate_noise(network)
-    refine(network)
-    return summarise(network, couplings, directed, floor, recording.period)
+    with one_blas_thread():
+        network = Network(signals, knowledge, executor, progress)
+        floor = misfit_floor(network.edges())
+        couplings = find_couplings(network.innovations)
+        directed = orient(network, couplings, floor)
+        if not floor:  # otherwise the evidence is too inflated to choose between explanations this close
+            separate_noise(network)
+        refine(network)
+        return summarise(network, couplings, directed, floor, recording.period)
 
 
 def misfit_floor(strengths: Mapping[Edge, float]) -> float:
