@@ -81,7 +81,7 @@ def best_beta(seed: int) -> float:
 
 def thesis_runs(detector: Callable[..., ThresholdedTopology], network: Network, runs: int) -> list[ThresholdedTopology]:
     """500 samples for estimation and 500 for validation, in the data's own units."""
-    return [detector(*recorded(network, 1025, seed), validation=0.5, standardise=False) for seed in range(runs)]
+    return [detector(*recorded(network, 1019, seed), validation=0.5, standardise=False) for seed in range(runs)]
 
 
 def rates_over(thresholds: Iterable[float], found: ThresholdedTopology, network: Network) -> Floats:

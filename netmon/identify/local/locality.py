@@ -1,7 +1,7 @@
 """Step 1 of [V]: the signals that can matter to a target, by the non-causal Wiener filter."""
 
 import numpy as np
-from scipy.linalg import solve_toeplitz
+from scipy.linalg import solve, solve_toeplitz
 from scipy.signal import lfilter
 
 from netmon.identify.thesis.rational import delayed
@@ -31,7 +31,7 @@ def wiener_filter(inputs: Floats, output: Floats) -> Floats:
     """Per input, the least-squares taps at the lags -REACH to REACH."""
     columns = np.hstack([delayed(np.r_[signal, np.zeros(REACH)], 0, 2 * REACH + 1)[REACH:] for signal in inputs])
     gram = columns.T @ columns + 1e-6 * len(output) * np.eye(columns.shape[1])
-    return np.linalg.solve(gram, columns.T @ output).reshape(len(inputs), -1)
+    return solve(gram, columns.T @ output, assume_a="pos").reshape(len(inputs), -1)
 
 
 def _whitened(signal: Floats) -> Floats:

@@ -79,7 +79,7 @@ class Processes:
 
     @cached_property
     def precision(self) -> Floats:
-        return np.linalg.inv(self.noise)
+        return np.linalg.inv(self.noise).astype(float)
 
     @cached_property
     def moments(self) -> Moments:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import block_diag
 
-from netmon.identify.response import _band as band
+from netmon.identify.response import band
 from netmon.identify.thesis.rational import Rational, spread_of
 from netmon.model.arrays import Floats
 from netmon.model.module import Bode, Estimate

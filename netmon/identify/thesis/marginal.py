@@ -84,7 +84,7 @@ def tune(moments: Moments, kernel: Kernel, start: Floats, ties: Ints | None = No
 
     def objective(variables: Floats) -> tuple[float, Floats]:
         cost, gradient = cost_and_gradient(moments, kernel, placed(variables), rate)
-        return cost, np.bincount(variable, gradient[free])
+        return cost, np.bincount(variable, gradient[free]).astype(float)
 
     bounds = np.broadcast_to(_BOUNDS, (*start.shape, 2))[free][first]
     options = {"maxiter": 80, "gtol": 0.02, "ftol": 1e-7}

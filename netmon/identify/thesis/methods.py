@@ -141,7 +141,7 @@ def _detect(
         rows = usable & (np.cumsum(usable) <= np.ceil(usable.sum() * (1 - options.validation)))
         if options.validation:
             need_rows(name, int(usable.sum()), int(np.ceil(_SPARE_ROWS / options.validation)))
-        inputs, output = design.series[list(node.sources)], design.series[node.channel]
+        inputs, output = signals.series[list(node.sources)], design.series[node.channel]
         regression = Regression(inputs, output, rows, design.gram(channels, rows)[lags:, lags:], lags)
         fits.append(_Fitted(node, estimate(regression, node), output, rows, usable & ~rows))
     threshold = _best_threshold(fits) if options.threshold is None else options.threshold

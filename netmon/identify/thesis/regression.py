@@ -8,13 +8,14 @@ import numpy as np
 from netmon.identify.basis import LagBasis
 from netmon.identify.design import Design
 from netmon.identify.signals import Signals, hold_last, prepare
-from netmon.model.arrays import Floats, Ints
+from netmon.model.arrays import Bools, Floats, Ints
 from netmon.model.errors import NetmonError
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
 
 # These methods fit all sources at once, at a cost that grows with the cube of signals × lags.
 MOST_SIGNALS = 25
+MOST_READINGS = 500_000  # each is held once per lag
 FEWEST_LAGS, MOST_LAGS = 2, 200
 
 
@@ -32,6 +33,10 @@ def usable_signals(recording: Recording, knowledge: Knowledge, method: str) -> S
         raise NetmonError(
             f"method {method} takes at most {MOST_SIGNALS} signals, and there are {count}; choose some, or use sseh"
         )
+    if count * len(recording.values) > MOST_READINGS:
+        raise NetmonError(
+            f"method {method} takes at most {MOST_READINGS // count:,} rows of {count} signals; give fewer, or use sseh"
+        )
     return prepare(recording, knowledge)
 
 
@@ -40,7 +45,7 @@ def check_lags(lags: int) -> None:
         raise NetmonError(f"lags must be from {FEWEST_LAGS} to {MOST_LAGS}, not {lags}")
 
 
-def lagged(series: Floats, missing: np.ndarray, lags: int) -> Design:
+def lagged(series: Floats, missing: Bools, lags: int) -> Design:
     """A design with one column per lag, and a constant."""
     return Design(LagBasis(tuple(range(lags + 1))), series, missing, np.ones((1, series.shape[1])))
 

@@ -64,7 +64,7 @@ def starting_poles(regression: Regression, fir: Floats, start: str) -> Floats:
     def explained(pole: float) -> float:  # (4.21): given the pole, the numerators are linear
         shapes = np.kron(np.eye(len(fir)), pole ** np.arange(regression.lags))
         cross = shapes @ regression.gram[:-1, -1]
-        return cross @ np.linalg.solve(shapes @ regression.gram[:-1, :-1] @ shapes.T, cross)
+        return float(cross @ np.linalg.solve(shapes @ regression.gram[:-1, :-1] @ shapes.T, cross))
 
     return np.full(len(fir), max(_POLES, key=explained))
 

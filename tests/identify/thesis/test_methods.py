@@ -105,6 +105,8 @@ def test_bad_options_are_named(method, message):
 
 
 @every_method
-def test_too_many_signals_are_refused(method):
+def test_too_much_data_is_refused(method):
+    with pytest.raises(NetmonError, match="at most 250,000 rows"):
+        method(Recording(("a", "b"), np.zeros((250_001, 2))), Knowledge())
     with pytest.raises(NetmonError, match="at most 25 signals"):
         method(Recording(tuple(map(str, range(26))), np.zeros((10, 26))), Knowledge())
