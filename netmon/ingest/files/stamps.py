@@ -13,7 +13,7 @@ from netmon.model.arrays import Floats
 
 DAY = 86_400
 _EXCEL_EPOCH = -25_569 * DAY
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[-+]\d\d:\d\d)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?")
 _MONTH_NAMES = (
     "jan ene", "feb fév", "mar mär mrt", "apr avr abr", "may mai mei", "jun", "jul", "aug aoû ago", "sep", "oct okt",
     "nov", "dec dez déc dic",
@@ -38,8 +38,9 @@ def read_stamps(sheet: Sheet, index: int, options: ReadOptions) -> tuple[Floats,
         numbers = Numbers(sheet, options.decimal).read(index)
         return (np.full(len(column), np.nan), False) if numbers is None else _from_numbers(numbers, sheet.names[index])
     if iso := _ISO.fullmatch(sample[0]):
-        zone = {None: "", "Z": "Z"}.get(iso[2], "%:z")
-        stamps = column.str.to_datetime(f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{zone}", time_unit="us", strict=False, cache=False)
+        zone = {None: "", "Z": "Z"}.get(iso[3], "%:z")
+        pattern = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}{zone}"
+        stamps = column.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
         if stamps.null_count() == column.null_count():
             return (stamps.dt.epoch("us") / 1e6).to_numpy(), not zone
     cells = column.str.to_lowercase().str.replace(r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)", "$1-$2-${3}t$4:$5:")

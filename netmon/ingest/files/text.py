@@ -1,10 +1,10 @@
 """Delimited text to rows of cells. Light to import: tag lists are read with it too."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -13,24 +13,30 @@ import charset_normalizer
 from netmon.model.errors import NetmonError
 
 PREVIEW_ROWS = 200
+PREVIEW_BYTES = 2_000_000
 SPACES = " "  # as a delimiter: any run of them
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[io.BufferedReader]:
+def read_bytes(path: Path, count: int = -1) -> bytes:
     try:
-        with path.open("rb") as file:
-            yield file
+        with path.open("rb", buffering=0) as file:
+            return file.read(count)
     except OSError as error:
-        raise NetmonError(f"cannot be read: {error.strerror or error}") from None
+        raise NetmonError(f"cannot be read: {error.strerror}") from None
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
+def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
     match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
     if match is None:
         raise NetmonError(f"is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}; name its --encoding")
-    return str(match)
+    return data if match.encoding == "utf_8" else match.output()
+
+
+def head(data: bytes) -> str:
+    """The first lines of UTF-8."""
+    lines = islice(io.BytesIO(data[:PREVIEW_BYTES]), 2 * PREVIEW_ROWS)
+    return b"".join(lines).decode("utf-8-sig", errors="ignore")  # the cut may fall within a character
 
 
 def split_rows(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -41,24 +47,23 @@ def split_rows(text: str, delimiter: str) -> Iterator[list[str]]:
         raise NetmonError("is not a table, or has a quote that is never closed") from None
 
 
-def find_delimiter(head: str) -> str:
+def find_delimiter(text: str) -> str:
     """The first delimiter that splits most rows. The comma comes late, as it may be the decimal mark."""
     for delimiter in "\t;|," + SPACES:
-        rows = [row for row in islice(split_rows(head, delimiter), PREVIEW_ROWS) if any(row)]
+        rows = [row for row in islice(split_rows(text, delimiter), PREVIEW_ROWS) if any(row)]
         body = rows[len(rows) // 2 :]
         if 2 * sum(len(row) > 1 for row in body) > len(body):
             return delimiter
     return ","
 
 
-def spaces_to_tabs(text: str) -> str:
+def spaces_to_tabs(data: bytes) -> bytes:
     """Columns aligned with spaces to tab-separated ones. A quoted name stays whole."""
-    unpadded = re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)", "", text)
-    return re.sub(r'("[^"\n]*")|[ \t]+', lambda match: match[1] or "\t", unpadded)
+    unpadded = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)", b"", data.removeprefix(codecs.BOM_UTF8))
+    return re.sub(rb'("[^"\n]*")|[ \t]+', lambda match: match[1] or b"\t", unpadded)
 
 
 def read_rows(path: Path) -> list[list[str]]:
     """The stripped cells of a small CSV file, however it was saved. An error's message goes after the file's name."""
-    with opened(path) as file:
-        text = decode(file.read())
+    text = as_utf8(read_bytes(path)).decode("utf-8-sig")
     return list(split_rows(text, find_delimiter(text).replace(SPACES, ",")))

@@ -24,7 +24,7 @@ def tidy(sheet: Sheet) -> Sheet:
 
 
 def _without_junk(sheet: Sheet) -> Sheet:
-    junk = pl.all_horizontal(pl.exclude(LINE).is_null())
+    junk = pl.all_horizontal(pl.exclude(LINE).is_null()) if sheet.column(0).has_nulls() else pl.lit(False)
     if sheet.column(0).dtype == pl.String:
         junk |= pl.col("0").str.contains(r"^(# |//)")
     texts = [i for i, name in enumerate(sheet.names) if name and sheet.column(i).dtype == pl.String]

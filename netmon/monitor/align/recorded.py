@@ -35,10 +35,9 @@ def put_on_grid(tables: Sequence[Table], period: float | None = None) -> Recordi
         raise NetmonError("all rows have the same time; give the right --time-column, or --time-column none")
 
     rows, step = _regular_rows(stamps)
-    if rows is not None and len(tables) == 1 and tables[0].blank is None and _near(period or step, step):
-        _check_size(stamps, step, len(names))
-        if rows[-1] + 1 == len(rows) and np.array_equal(_times(tables[0]), stamps):
-            return Recording(names, tables[0].values, period or step, float(stamps[0]))
+    gapless = rows is not None and rows[-1] + 1 == len(rows) and _near(period or step, step)
+    if gapless and len(tables) == 1 and _is_dense(tables[0]) and np.array_equal(_times(tables[0]), stamps):
+        return Recording(names, tables[0].values, period or step, float(stamps[0]))
     series = _by_signal(tables, stamps)
     if period is None:
         intervals = [typical_interval(times[:5000]) for times, _ in series.values() if len(times) > 1]
@@ -56,6 +55,10 @@ def put_on_grid(tables: Sequence[Table], period: float | None = None) -> Recordi
 def _times(table: Table) -> Floats:
     assert table.times is not None
     return table.times
+
+
+def _is_dense(table: Table) -> bool:
+    return table.blank is None or all(4 * np.count_nonzero(blank) < len(blank) for blank in table.blank.T)
 
 
 def _near(period: float, step: float, within: float = 0.02) -> bool:

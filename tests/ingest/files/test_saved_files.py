@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import netmon
 from netmon import NetmonError
+from netmon.ingest.files import text
 
 NAMES = ("Temp °C", "flow", "µp")
 VALUES = np.round(np.random.default_rng(0).normal([20, 1200, 0], [1, 300, 1], (300, 3)), 2)
@@ -140,6 +141,14 @@ def test_an_ordinary_file_is_as_the_clean_one(read, way):
 @pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
 def test_encodings_and_line_ends(read, saved_as, end):
     check(read(CLEAN, end=end, saved_as=saved_as))
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("way", ["titles", "totals", "decimal commas", "json lines", "long, by tag"])
+def test_a_large_file_is_read_as_a_small_one(read, monkeypatch, saved_as, way):
+    monkeypatch.setattr(text, "PREVIEW_BYTES", 5000)
+    rows = ORDINARY.get(way) or [row.replace("Temp °C", "level") for row in long_lines()]  # µ comes late
+    check(read(rows, saved_as=saved_as), names=NAMES if way in ORDINARY else ("level", *NAMES[1:]))
 
 
 def test_another_encoding_can_be_named(read):
