@@ -1,15 +1,15 @@
 """Messages to readings."""
 
-import math
 from collections.abc import Iterable, Sequence
+from math import isfinite, nan
 from typing import Any
 
 from netmon.ingest import limits
 from netmon.ingest.drops import Drops, Refused
 from netmon.ingest.formats.paths import PathFormat
 from netmon.ingest.formats.recognise import SPARKPLUG, Formats
-from netmon.ingest.formats.samples import WHOLE_DEVICE
-from netmon.ingest.signals import Catalog, SignalSettings
+from netmon.ingest.formats.samples import WHOLE_DEVICE, Sample
+from netmon.ingest.signals import Catalog, Signal, SignalSettings
 from netmon.model.reading import Reading
 
 
@@ -35,7 +35,6 @@ class Decoder:
     def decode(self, topic: str, payload: bytes, retained: bool, arrival: float) -> list[Reading]:
         """`retained` marks a message of unknown age, whose values count only where they have a time of their own."""
         readings: list[Reading] = []
-        signals, drop, counted = self.catalog.signals, self.drops.add, False
         try:
             if len(topic) > limits.NAME_LENGTH:
                 raise Refused("long_name")
@@ -44,38 +43,50 @@ class Decoder:
             if not payload:  # it only clears what the broker retains
                 raise Refused("not_data")
             format, samples = self._formats.read(topic, payload)
-            on_change = format is SPARKPLUG
+            signals, on_change, counted = self.catalog.signals, format is SPARKPLUG, False
+            dead: set[str] = set()
             for device, name, value, time in samples:
-                if value is None:
-                    if name == WHOLE_DEVICE:
-                        dead = self.catalog.of_device(device)
-                        readings += [Reading(signal.name, math.nan, arrival, False, device) for signal in dead]
-                    if not self.catalog.knows(name):
+                signal = signals.get(name)
+                if signal is None or type(value) is not float or not isfinite(value) or (retained and time is None):
+                    if value is None and name == WHOLE_DEVICE:
+                        dead.add(device)
+                    if value is None and not self.catalog.knows(name):
                         continue
-                    value = math.nan
-                elif isinstance(value, str) or (retained and time is None):
-                    drop(value if isinstance(value, str) else "unknown_age", topic)
-                    counted = True
-                    continue
-                signal = signals.get(name) or self.catalog.admit(name, device, format)
-                if isinstance(signal, str):
-                    drop(signal, topic)
-                    counted = True
-                    continue
-                if math.isfinite(value):
-                    self.readings += 1
+                    signal, value = self._screen(topic, format, (device, name, value, time), retained)
+                    if signal is None:
+                        counted = True
+                        continue
                 else:
-                    value = math.nan
-                    drop("bad_quality", topic)
-                stamped = time is not None
-                readings.append(
-                    Reading(signal.name, value, arrival if time is None else time, stamped, signal.device, on_change)
-                )
+                    self.readings += 1
+                if time is None:
+                    readings.append(Reading(signal.name, value, arrival, False, signal.device, on_change))
+                else:
+                    readings.append(Reading(signal.name, value, time, True, signal.device, on_change))
+            for device in dead:
+                readings += [Reading(each.name, nan, arrival, False, device) for each in self.catalog.of_device(device)]
             if not (readings or counted):
-                drop("not_data", topic)
+                raise Refused("not_data")
         except Refused as refusal:
-            drop(refusal.args[0], topic)
+            self.drops.add(refusal.args[0], topic)
+        except RecursionError:
+            self.drops.add("too_deep", topic)
         return readings
+
+    def _screen(self, topic: str, format: str, sample: Sample, retained: bool) -> tuple[Signal | None, float]:
+        """Counts a sample that is not simply a known signal's good value. Gives no signal where it is dropped."""
+        device, name, value, time = sample
+        if isinstance(value, str) or (retained and time is None and value is not None):
+            self.drops.add(value if isinstance(value, str) else "unknown_age", topic)
+            return None, nan
+        signal = self.catalog.signals.get(name) or self.catalog.admit(name, device, format)
+        if isinstance(signal, str):
+            self.drops.add(signal, topic)
+            return None, nan
+        if value is None or not isfinite(value):
+            self.drops.add("bad_quality", topic)
+            return signal, nan
+        self.readings += 1
+        return signal, value
 
     def rebirth_requests(self) -> list[tuple[str, bytes]]:
         """The Sparkplug commands that are due, as topic and payload. Publish them only if the user asked for it."""

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
+from time import monotonic
 
 from netmon.ingest import limits
 from netmon.ingest.drops import Drops
 
 Message = tuple[str, bytes, bool, float]  # topic, payload, whether it is of unknown age, arrival
 
-_BATCH_MESSAGES, _BATCH_BYTES = 5000, 2**19  # some tens of milliseconds of decoding
-_GATHER = 0.02
+_GATHER, _TURN = 0.02, 0.05  # seconds
 
 
 class Inbox:
@@ -36,19 +37,21 @@ class Inbox:
             self._drops.add("overload", self._pop()[0])
         return self._filled.set()
 
-    async def take(self) -> list[Message]:
-        """Waits for messages, and gives the oldest. Cancelling it loses none."""
+    async def take(self) -> Iterator[Message]:
+        """Waits for messages, and gives the oldest for as long as the caller may hold the event loop."""
         await self._filled.wait()
         # The pause spreads the cost of a wake-up over many messages. Under load it leaves the socket its turn,
         # so that a backlog forms here, where arrivals are stamped and drops counted, and not at the broker.
         await asyncio.sleep(_GATHER)
-        batch: list[Message] = []
-        leave = max(0, self._bytes - _BATCH_BYTES)
-        while self._waiting and (self._bytes > leave or not leave) and len(batch) < _BATCH_MESSAGES:
-            batch.append(self._pop())
+        return self._until(monotonic() + _TURN)
+
+    def _until(self, deadline: float) -> Iterator[Message]:
+        while self._waiting:
+            yield self._pop()
+            if monotonic() > deadline:
+                break
         if not self._waiting:
             self._filled.clear()
-        return batch
 
     def _pop(self) -> Message:
         message = self._waiting.popleft()

@@ -23,6 +23,7 @@ log = structlog.get_logger()
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 15.0
 _REMIND_EVERY = 300.0
 _SILENT_KEEPALIVES = 4
+_RUN = 200  # packets
 # MQTT does not mark what a session kept for us. It comes first and at once, so it has ended at the first pause.
 _BACKLOG_PAUSE, _BACKLOG_LONGEST = 0.5, 5.0
 
@@ -64,6 +65,7 @@ class Reader:
             client = create_client(
                 self._broker, resume=self._broker.persistent, queue_type=_handing_to(self._receive), logger=tls_errors
             )
+            self._read_in_runs(client)
             self._backlog_until = self._backlog_deadline = float("inf")
             async with client:
                 await self._stay(client)
@@ -107,6 +109,19 @@ class Reader:
         finally:
             self._client, self.connected = None, False
             lost.cancel()
+
+    def _read_in_runs(self, client: aiomqtt.Client) -> None:
+        """aiomqtt reads one packet a turn of the event loop, and in a burst the turns cost a quarter of the CPU."""
+        paho: Any = client._client
+        read_packet = paho.loop_read
+
+        def read_run() -> None:
+            for _ in range(_RUN):
+                before = self.messages
+                if read_packet() or self.messages == before:
+                    return
+
+        paho.loop_read = read_run
 
     def _receive(self, message: aiomqtt.Message) -> None:
         self.messages += 1

@@ -73,10 +73,12 @@ class Catalog:
         return self._by_device.get(device, [])
 
     def knows(self, given: str) -> bool:
-        return given in self.signals or self._choose(given) in self._names
+        return given in self.signals or (len(given) <= limits.NAME_LENGTH and self._choose(given) in self._names)
 
     def admit(self, given: str, device: str, format: str) -> Signal | str:
         """The signal for a name that is not yet in `signals`, or the reason why there is none."""
+        if len(given) > limits.NAME_LENGTH:
+            return "long_name"
         if (name := self._choose(given)) is None:
             return "excluded"
         if name not in self._names and len(self._names) >= self._limit:

@@ -62,6 +62,11 @@ HOSTILE = {
     "long topic": ("t" * 401, b"1", "long_name"),
     "long key": ("t", json.dumps({"k" * 10**6: {"a": 1}}).encode(), "long_name"),
     "long metric": ("spBv1.0/g/NDATA/n", sparkplug(metric("m" * 401, double=1)), "long_name"),
+    "long shared name": (
+        "t",
+        json.dumps({"node": "n" * 10**6, "group": "g", "tags": [{}] * 50_000}).encode(),
+        "long_name",
+    ),
     "open quotes": ("t", b'm x="' + b'\\"' * 500_000, "unreadable"),
     "spaces": ("t", b'{"a":' + b" " * 10**6 + b"x", "unreadable"),
     "equal signs": ("t", b"m " + b"=" * 10**6, "unreadable"),
@@ -74,6 +79,18 @@ def test_what_is_past_a_limit_is_refused_and_counted(case):
     decoder = Decoder()
     assert decode(topic, payload, decoder) == []
     assert dropped(decoder) == {reason: 1}
+
+
+def test_a_long_key_costs_only_its_own_value():
+    decoder = Decoder()
+    assert decode("t", {"k" * 400: 1.0, "x": 2}, decoder) == [("t/x", 2, None)]
+    assert dropped(decoder) == {"long_name": 1}
+
+
+def test_a_death_told_many_times_in_a_message_counts_once():
+    decoder = Decoder()
+    decode("v1/gateway/telemetry", {"A": [{"x": 1}]}, decoder)
+    assert len(decode("v1/gateway/disconnect", [{"device": "A"}] * 100, decoder)) == 1
 
 
 def test_new_signals_cannot_push_out_those_met_or_watched():

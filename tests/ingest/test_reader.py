@@ -15,6 +15,7 @@ from netmon.ingest.broker import BrokerSettings, create_client
 from netmon.ingest.drops import Drops
 from netmon.ingest.reader import Reader
 from tests.support.mosquitto import Mosquitto
+from tests.support.payloads import take
 from tests.support.waiting import HOST, eventually, free_port
 
 OPEN = "allow_anonymous true\n"
@@ -43,7 +44,7 @@ async def publish(broker, *topics, retain=False):
 async def received(reader, count):
     """(topic, of unknown age) of the next messages."""
     await eventually(lambda: len(reader.inbox) >= count)
-    return [(topic, old) for topic, _, old, _ in await reader.inbox.take()]
+    return [(topic, old) for topic, _, old, _ in await take(reader.inbox, count)]
 
 
 async def assert_delivers(broker, reader):

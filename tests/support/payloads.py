@@ -24,6 +24,13 @@ def decode(topic, payload, decoder=None, retained=False):
     ]
 
 
+async def take(inbox, count):
+    messages = []
+    while len(messages) < count:
+        messages += await inbox.take()
+    return messages
+
+
 def dropped(decoder):
     return {reason: count for reason, count in decoder.drops.counts.items() if count}
 

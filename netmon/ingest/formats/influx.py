@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from netmon.ingest import limits
 from netmon.ingest.drops import Refused
-from netmon.ingest.formats.samples import Sample, dropped, extend, join, to_number, to_time
+from netmon.ingest.formats.samples import Sample, dropped, extend, to_number, to_time
 
 # Possessive throughout, so that no text makes them backtrack.
 _KEY = r"(?:[^\s\\,=]++|\\.)++"
@@ -30,7 +30,7 @@ def read_lines(topic: str, text: str) -> Iterator[Sample]:
             device, prefix = _name_series(topic, series)
             time = to_time(stamp) if stamp else None
             for key, value in _FIELD.findall(fields):
-                name = join(prefix, _ESCAPE.sub(r"\1", key) if "\\" in key else key)
+                name = prefix + (_ESCAPE.sub(r"\1", key) if "\\" in key else key)
                 yield device, name, _SWITCHES[value] if value in _SWITCHES else to_number(value.rstrip("iu")), time
 
 
@@ -40,4 +40,4 @@ def _name_series(topic: str, series: str) -> tuple[str, str]:
     measurement, *tags = (_ESCAPE.sub(r"\1", part) for part in _SERIES_PART.findall(series) or [series])
     device = extend(topic, measurement)
     tags.sort(key=lambda tag: tag.partition("=")[0])
-    return device, join(device, "/".join(tags)) if tags else device
+    return device, "/".join([device, *tags, ""])

@@ -9,6 +9,7 @@ _NUMERIC_TYPES = [*range(1, 12), "Boolean", "SByte", "Byte", "Float", "Double"] 
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (16, 32, 64)
 ]
 _WRAPPER_KEYS = {"Value", "Body", "UaType", "Status", "StatusCode", "SourceTimestamp", "ServerTimestamp"}
+_PLAIN_KEYS = {"Value", "UaType", "SourceTimestamp"}  # of the commonest field, which has a short cut
 _HEADER_KEYS = {
     *("Payload", "MessageType", "PublisherId", "WriterGroupName", "DataSetWriterId", "DataSetWriterName"),
     *("SequenceNumber", "MetaDataVersion", "MinorVersion", "Timestamp", "Status"),
@@ -49,7 +50,15 @@ def _read_data_set(topic: str, publisher: object, data_set: dict[str, Any]) -> I
     time, good = to_time(data_set.get("Timestamp")), _is_good(data_set)
     if type(fields := data_set.get("Payload")) is dict:
         for key, field in fields.items():
-            yield from _read_field(device, join(device, key), field, time, good, 0)
+            if (
+                good
+                and type(field) is dict
+                and field.keys() <= _PLAIN_KEYS
+                and type(value := field.get("Value")) is float
+            ):
+                yield device, f"{device}/{key}", value, to_time(field.get("SourceTimestamp")) or time
+            else:
+                yield from _read_field(device, join(device, key), field, time, good, 0)
     elif not good:
         yield death(device)
 

@@ -1,10 +1,12 @@
 """JSON read by paths to its names, values, times and qualities."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
+from netmon.ingest import limits
+from netmon.ingest.drops import Refused
 from netmon.ingest.formats.samples import (
     BAD,
     Sample,
@@ -12,14 +14,13 @@ from netmon.ingest.formats.samples import (
     join,
     leaves,
     objects,
-    to_number,
     to_time,
 )
 from netmon.ingest.topics import TopicFilter
 
 Several = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else (given,))
 Paths = Annotated[tuple[str, ...], Several]
-Getter = Callable[[dict[str, Any], Any], Any]  # from an entry and the whole payload
+Entries = list[dict[str, Any]]
 
 
 class PathFormat(BaseModel):
@@ -47,41 +48,53 @@ class PathFormat(BaseModel):
 
 
 class PathReader:
+    """Follows each path through all of a message's entries at once, which is several times faster than by entry."""
+
     def __init__(self, paths: PathFormat) -> None:
-        self._each = _steps(paths.each)
-        self._devices, self._names = [*map(_getter, paths.device)], [*map(_getter, paths.name)]
-        self._value = _first([path for path in paths.value if path])
-        self._time, self._quality, self._failed = _first(paths.time), _first(paths.quality), _first(paths.failed)
+        self._paths = paths
         self._good = {str(code).lower() for code in paths.good}
-        self._takes_rest = "" in paths.value
         self._not_values = {path.partition(".")[0] for path in paths.device + paths.name + paths.time + paths.quality}
 
     def __call__(self, topic: str, document: Any) -> Iterator[Sample]:
-        for device, entries in _entries(topic, document, self._each):
-            for entry in entries:
-                name = source = _label(device, self._devices, entry, document) if self._devices else device
-                if self._names:
-                    name = _label(name, self._names, entry, document)
-                time = to_time(self._time(entry, document))
-                quality = self._quality(entry, document)
-                good = quality is None or str(quality).lower() in self._good
-                value = self._value(entry, document)
-                if value is None and self._takes_rest:
-                    yield from self._rest(source, name, entry, time, good)
-                elif type(value) in (dict, list) or not good:
-                    yield from leaves(source, name, value, time, good)
+        paths = self._paths
+        for prefix, entries in _entries(topic, document, _steps(paths.each)):
+            devices = [prefix] * len(entries)
+            if paths.device:
+                devices = [
+                    extend(prefix, label) if label else prefix for label in _labels(paths.device, entries, document)
+                ]
+            labels = _labels(paths.name, entries, document)
+            values, stamps, qualities = (
+                _first(each, entries, document) for each in (paths.value, paths.time, paths.quality)
+            )
+            last_stamp = time = last_quality = None
+            good = True
+            for entry, device, label, value, stamp, quality in zip(
+                entries, devices, labels, values, stamps, qualities, strict=True
+            ):
+                name = f"{device}/{label}" if label else device
+                if stamp != last_stamp:
+                    last_stamp, time = stamp, to_time(stamp)
+                if quality is not last_quality:
+                    last_quality, good = quality, quality is None or str(quality).lower() in self._good
+                if good and type(value) is float:
+                    yield device, name, value, time
+                elif value is entry:
+                    rest = {key: child for key, child in entry.items() if key not in self._not_values}
+                    if "value" in rest:
+                        yield from leaves(device, name, rest.pop("value"), time, good)
+                    yield from leaves(device, name, rest, time, good)
                 else:
-                    yield source, name, to_number(value), time
-                if type(failed := self._failed(entry, document)) is dict:
-                    yield from ((source, join(name, key), BAD, time) for key in failed)
+                    yield from leaves(device, name, value, time, good)
+            if paths.failed:
+                failures = _first(paths.failed, entries, document)
+                for device, label, failed, stamp in zip(devices, labels, failures, stamps, strict=True):
+                    if type(failed) is dict:
+                        name = join(device, label) if label else device
+                        yield from leaves(device, name, dict.fromkeys(failed, BAD), to_time(stamp))
 
-    def _rest(self, device: str, name: str, entry: dict[str, Any], time: float | None, good: bool) -> Iterator[Sample]:
-        for key, value in entry.items():
-            if key not in self._not_values:
-                yield from leaves(device, name if key == "value" else join(name, key), value, time, good)
 
-
-def _entries(device: str, node: Any, steps: list[str]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _entries(device: str, node: Any, steps: list[str]) -> Iterator[tuple[str, Entries]]:
     if not steps:
         yield device, objects(node)
         return
@@ -95,43 +108,42 @@ def _entries(device: str, node: Any, steps: list[str]) -> Iterator[tuple[str, li
                 yield from _entries(join(device, key), child, rest)
 
 
-def _label(prefix: str, getters: list[Getter], entry: dict[str, Any], document: Any) -> str:
-    parts = []
-    for get in getters:
-        part = get(entry, document)
-        if type(part) is dict:
-            parts += [f"{key}={part[key]}" for key in sorted(part) if type(part[key]) not in (dict, list)]
-        elif part is not None and type(part) is not list:
-            parts.append(str(part))
-    return extend(prefix, "/".join(parts)) if parts else prefix
+def _labels(paths: Sequence[str], entries: Entries, document: Any) -> list[str]:
+    labels = [""] * len(entries)
+    for number, path in enumerate(paths):
+        parts = [part if type(part) is str else _as_label(part) for part in _follow(path, entries, document)]
+        labels = ["/".join(filter(None, pair)) for pair in zip(labels, parts, strict=True)] if number else parts
+    return labels
+
+
+def _as_label(part: Any) -> str:
+    if type(part) is dict:
+        return "/".join(f"{key}={part[key]}" for key in sorted(part) if type(part[key]) not in (dict, list))
+    return "" if part is None or type(part) is list else str(part)
+
+
+def _first(paths: Sequence[str], entries: Entries, document: Any) -> list[Any]:
+    """For each entry, what the first path that leads anywhere leads to."""
+    found = _follow(paths[0], entries, document) if paths else [None] * len(entries)
+    if len(paths) > 1 and None in found:
+        others = _first(paths[1:], entries, document)
+        return [other if each is None else each for each, other in zip(found, others, strict=True)]
+    return found
+
+
+def _follow(path: str, entries: Entries, document: Any) -> list[Any]:
+    from_top = path.startswith("$.")
+    nodes: list[Any] = [document] if from_top else entries
+    for step in _steps(path):
+        nodes = [node.get(step) if type(node) is dict else _item(node, step) for node in nodes]
+    if from_top and len(entries) > 1 and len(str(nodes[0])) > limits.NAME_LENGTH:
+        raise Refused("long_name")  # it would be copied for each entry
+    return nodes * len(entries) if from_top else nodes
+
+
+def _item(node: Any, step: str) -> Any:
+    return node[int(step)] if type(node) is list and step.isdecimal() and int(step) < len(node) else None
 
 
 def _steps(path: str) -> list[str]:
     return path.removeprefix("$.").split(".") if path else []
-
-
-def _getter(path: str) -> Getter:
-    steps, from_top = _steps(path), path.startswith("$.")
-    if len(steps) == 1 and not from_top:
-        return lambda entry, _: entry.get(path)
-
-    def get(entry: dict[str, Any], document: Any) -> Any:
-        node = document if from_top else entry
-        for step in steps:
-            if type(node) is list and step.isdecimal() and int(step) < len(node):
-                node = node[int(step)]
-            else:
-                node = node.get(step) if type(node) is dict else None
-        return node
-
-    return get
-
-
-def _first(paths: Sequence[str]) -> Getter:
-    if not paths:
-        return lambda _entry, _document: None
-    get = _getter(paths[0])
-    if len(paths) == 1:
-        return get
-    otherwise = _first(paths[1:])
-    return lambda entry, document: otherwise(entry, document) if (found := get(entry, document)) is None else found

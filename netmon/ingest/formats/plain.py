@@ -115,8 +115,12 @@ def _read_object(
             fields.append((key, quality))
     time = time if own_time is None else own_time
     for field, child in fields:
-        child_name = name if field is None else join(name, field)
-        if not good and field in (None, "v", "val"):
+        child_name = name if field is None else f"{name}/{field}"
+        if good and type(child) is float:
+            yield device, child_name, child, time
+        elif len(child_name) > limits.NAME_LENGTH:
+            yield dropped("long_name")
+        elif not good and field in (None, "v", "val"):
             yield device, child_name, BAD, time
         elif type(child) in (dict, list):
             yield from read_json(device, child_name, child, time, depth)

@@ -11,7 +11,7 @@ from netmon.ingest.formats.influx import read_lines
 from netmon.ingest.formats.opcua import is_opcua, read_opcua
 from netmon.ingest.formats.paths import PathFormat, PathReader
 from netmon.ingest.formats.plain import read_bare, read_json
-from netmon.ingest.formats.samples import Sample, as_text, check_count, parse_json
+from netmon.ingest.formats.samples import Sample, as_text, check_count, parse_json, to_time
 from netmon.ingest.formats.siemens import Siemens
 from netmon.ingest.formats.sparkplug import Sparkplug
 from netmon.ingest.topics import compile_filters
@@ -84,8 +84,8 @@ class Formats:
 
 def _read_by_shape(topic: str, document: Any) -> Found:
     head = _head(document)
-    if head.keys() == {"value", "timestamp"}:  # the commonest of all
-        return "JSON", read_json(topic, topic, document)
+    if head is document and len(head) == 2 and type(value := head.get("value")) is float and "timestamp" in head:
+        return "JSON", ((topic, topic, value, to_time(head["timestamp"])),)  # the commonest of all
     if type(values := head.get("values")) is list and "id" in _head(values) and _head(values).keys() & {"v", "q"}:
         return "Kepware", presets.KEPWARE(topic, document)
     if "node" in head and "group" in head:

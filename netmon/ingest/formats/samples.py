@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -21,7 +22,6 @@ BAD = math.nan
 WHOLE_DEVICE = ""  # as a name: every signal of the device is missing
 
 _SWITCHES = {"on": 1.0, "true": 1.0, "off": 0.0, "false": 0.0}
-_LAST_STAMP = 1e20  # in nanoseconds, the year 5138
 _NOT_FINITE = re.compile(r"(?<=[:,\[])\s*+[-+]?(?:nan|inf(?:inity)?)(?=\s*+[,}\]])", re.IGNORECASE)
 _strict_json = msgspec.json.Decoder().decode
 _lenient_json = msgspec.json.Decoder(float_hook=float).decode_lines  # Telegraf, for one, may send an object a line
@@ -57,8 +57,6 @@ def parse_json(payload: bytes) -> Any:
             return documents[0] if len(documents) == 1 else documents
     except msgspec.DecodeError:
         raise Refused("unreadable") from None
-    except RecursionError:
-        raise Refused("too_deep") from None
 
 
 def to_number(value: object) -> float | None:
@@ -77,20 +75,27 @@ def to_number(value: object) -> float | None:
 
 def to_time(stamp: Any) -> float | None:
     """Epoch seconds from ISO text with a zone, or from a number whose size tells its unit."""
-    if type(stamp) is str:
-        try:
-            if ":" in stamp:
-                moment = datetime.fromisoformat(stamp)
-                return moment.timestamp() if moment.tzinfo else None
-            stamp = float(stamp)
-        except ValueError:
-            return None
-    if type(stamp) not in (int, float) or not 0 <= stamp < _LAST_STAMP:
+    kind = type(stamp)
+    if kind is str:
+        return _time_from_text(stamp) if len(stamp) < 64 else None
+    if (kind is not int and kind is not float) or not 0 <= stamp < 10**20:
         return None
-    return stamp / (1 if stamp < 1e11 else 1000 if stamp < 1e14 else 10**6 if stamp < 1e17 else 10**9)
+    return stamp / (1 if stamp < 10**11 else 10**3 if stamp < 10**14 else 10**6 if stamp < 10**17 else 10**9)
+
+
+@lru_cache(maxsize=64)  # the values of a message mostly share their stamp
+def _time_from_text(stamp: str) -> float | None:
+    try:
+        if ":" not in stamp:
+            return to_time(float(stamp))
+        moment = datetime.fromisoformat(stamp)
+    except ValueError:
+        return None
+    return moment.timestamp() if moment.tzinfo else None
 
 
 def join(prefix: str, part: object) -> str:
+    """A name that others may be built on. It is checked at once, lest a huge one be copied for each of them."""
     name = f"{prefix}/{part}"
     if len(name) > limits.NAME_LENGTH:
         raise Refused("long_name")
@@ -112,15 +117,17 @@ def leaves(
     device: str, name: str, node: Any, time: float | None, good: bool = True, depth: int = 0
 ) -> Iterator[Sample]:
     """Every value in a JSON node, named by the keys and positions that lead to it."""
-    if type(node) is list and len(node) > limits.ARRAY_LENGTH:
+    if len(name) > limits.NAME_LENGTH:
+        yield dropped("long_name")
+    elif type(node) is list and len(node) > limits.ARRAY_LENGTH:
         yield dropped("long_array")
     elif type(node) in (dict, list):
         depth = deeper(depth)
         for key, child in node.items() if type(node) is dict else enumerate(node):
             if good and type(child) is float:
-                yield device, join(name, key), child, time
+                yield device, f"{name}/{key}", child, time
             else:
-                yield from leaves(device, join(name, key), child, time, good, depth)
+                yield from leaves(device, f"{name}/{key}", child, time, good, depth)
     else:
         number = to_number(node)
         yield device, name, number if good or number is None else BAD, time

@@ -172,6 +172,7 @@ class Sparkplug:
 
     def _values(self, node: _Source, source: _Source, message: Any) -> Iterator[Sample]:
         dead = source.dead_until and self._clock() < source.dead_until
+        last_stamp = moment = None
         for sent in message.metrics:
             if dead:
                 metric = None
@@ -181,15 +182,15 @@ class Sparkplug:
                     yield dropped("too_many_signals" if self._held >= limits.ANNOUNCED_NAMES else "long_name")
                     continue
             else:
-                metric = source.aliases.get(sent.alias) if sent.alias or sent.HasField("alias") else None
+                metric = source.aliases.get(alias) if (alias := sent.alias) or sent.HasField("alias") else None
             if metric is None:
                 self._ask(node)
                 yield dropped("unknown_id")
             elif (datatype := metric.datatype or sent.datatype) < _TEXT:
-                stamp = sent.timestamp
+                if (stamp := sent.timestamp) != last_stamp:
+                    last_stamp, moment = stamp, to_time(stamp or message.timestamp or None)
                 if stamp or not sent.is_historical:
-                    stamp = stamp or message.timestamp or None
-                    yield source.name, metric.signal, _value(sent, datatype), to_time(stamp)
+                    yield source.name, metric.signal, _value(sent, datatype), moment
                 else:
                     yield dropped("unknown_age")
 
