@@ -1,14 +1,14 @@
 # From the project's root: docker build -f deploy/Dockerfile -t netmon .
 FROM python:3.11.13-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.14.0
-ENV UV_PROJECT_ENVIRONMENT=/opt/netmon UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never
+ENV VIRTUAL_ENV=/opt/netmon UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --no-install-project
+RUN uv venv "$VIRTUAL_ENV" && uv export --quiet --frozen --no-dev --no-emit-project -o locked.txt && uv pip install -r locked.txt
 COPY README.md ./
 COPY netmon netmon
 COPY simulators simulators
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv pip install --no-deps .
 
 FROM python:3.11.13-slim-bookworm
 RUN useradd --uid 10001 --home-dir /var/lib/netmon netmon && install -d -o netmon -m 700 /var/lib/netmon

@@ -31,11 +31,11 @@ def list_alerts(
     config: Config = None,
     state: State = None,
 ) -> None:
-    """Show the incidents that are firing, and the actions taken."""
+    """Show the incidents that are firing or shelved, and the actions taken."""
     client = _connect(config, state)
     found, status = client.call("incidents"), client.call("status")
     if not everything:
-        found["incidents"] = [each for each in found["incidents"] if any(map(_is_firing, each["alerts"]))]
+        found["incidents"] = [each for each in found["incidents"] if any(map(_is_open, each["alerts"]))]
         found["actions"] = [
             each for each in found["actions"] if not each["undone"] and each["action"]["kind"] != "undo"
         ]
@@ -138,27 +138,29 @@ def _moment(text: str, now: float) -> float:
         raise NetmonError(f"{text!r} is not a time; write it like 2030-05-01, 2030-05-01T07:00 or 8h") from None
 
 
-def _is_firing(alert: dict[str, Any]) -> bool:
-    return alert["resolved"] is None
+def _is_open(alert: dict[str, Any]) -> bool:
+    return alert["resolved"] is None or alert["shelved"]
 
 
 def _summary(status: dict[str, Any]) -> str:
     if learning := status["learning"]:
         return f"Learning, {learning['progress']:.0%} done. Waiting for: {learning['waiting_for']}"
-    return f"Watching {status['links_watched']} of {status['links']} links. Alerts firing: {status['alerts']}"
+    share = status["watched_share"] or 0
+    return f"Watching {share:.0%} of the links among {status['signals']} signals. Alerts firing: {status['alerts']}"
 
 
 def _alert_lines(alert: dict[str, Any]) -> tuple[str, str]:
     facts = [alert["id"], alert["kind"], alert["severity"], f"since {_local(alert['since'])}"]
     facts += ["knock-on"] if alert["knock_on"] else []
-    facts += [] if _is_firing(alert) else [f"resolved {_local(alert['resolved'])}"]
+    facts += ["shelved"] if alert["shelved"] else []
+    facts += [] if _is_open(alert) else [f"resolved {_local(alert['resolved'])}"]
     return "  " + "  ".join(facts), f"    {alert['message']}"
 
 
 def _action_line(record: dict[str, Any]) -> str:
     note = record["action"]["note"]
     remarks = (f" Note: {note}" if note else "") + (" (undone)" if record["undone"] else "")
-    return f"  {record['id']}  {_local(record['time'])}  {record['message']}{remarks}"
+    return f"  {record['id']}  {_local(record['time'])}  {record['action']['subject']}  {record['message']}{remarks}"
 
 
 def _local(time: float) -> str:
