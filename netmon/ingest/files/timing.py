@@ -74,5 +74,5 @@ def _may_be_time(sheet: Sheet, index: int) -> bool:
         return True
     if column.dtype == pl.String:
         column = column.str.replace(",", ".", literal=True)
-    steps = np.diff(column.cast(pl.Float64, strict=False).to_numpy())
+    steps = np.diff(column.cast(pl.Float64, strict=False).clip(-1e300, 1e300).to_numpy())
     return bool(max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.9 * len(steps))

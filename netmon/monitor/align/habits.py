@@ -22,6 +22,7 @@ UNKNOWN = np.array((np.nan, np.nan, np.nan, 0, 1, 1, 0, 0, 0), dtype=HABIT)
 
 MAX_PHASE = 1.35
 _ENOUGH_GAPS = 8
+_TALKATIVE_GAPS = 50  # with fewer, as of a setpoint, no silence is long enough to mean that a device is dead
 _MEMORY = 2000  # rows
 _GAP_WEIGHT = 16  # no gap counts for more rows, so one outage does not make a periodic signal look irregular
 
@@ -84,8 +85,9 @@ def standing(habits: np.ndarray, ages: Floats, devices: Ints, on_change: Bools) 
 
     A periodic signal is unknown between its readings. Any other stands while its device, and the plant, is heard from.
     """
-    known = habits["gaps"] >= _ENOUGH_GAPS
-    periodic = known & (habits["uneven"] < 0.25 * habits["seen"]) & (habits["deadband"] == 0) & ~on_change
+    even = (habits["gaps"] >= _ENOUGH_GAPS) & (habits["uneven"] < 0.25 * habits["seen"])
+    periodic = even & (habits["deadband"] == 0) & ~on_change
+    known = periodic | (habits["gaps"] >= _TALKATIVE_GAPS)
     if periodic.all() or not known.any():
         return ~periodic
     heard = known & (ages <= np.where(periodic, 10 * habits["usual"], np.maximum(5 * habits["longest"], 20)))

@@ -110,6 +110,11 @@ def test_silence_means_unchanged_while_the_device_lives(feed, values):
     assert np.isnan(rows[560:, :2]).all()
 
 
+def test_a_setpoint_on_its_own_topic_may_rest_after_a_few_changes(feed, values):
+    feed.sent[:, 0] = np.isin(np.arange(900), [0, 3, 4, 9, 20, 22, 30, 31, 45, 50, 58, 60])
+    same(aligned(feed)[0].values[60:, 0], values[60, 0])
+
+
 def test_a_narrow_deadband_is_told_from_lost_readings(feed, values, rng):
     feed.sent = np.c_[beyond_deadband(values[:, :2], 0.15), rng.random((900, 2)) > 0.08]
     rows = aligned(feed)[0].values[260:890]
