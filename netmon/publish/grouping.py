@@ -39,15 +39,19 @@ def folders(names: Sequence[str]) -> dict[str, tuple[str, str]]:
 
 
 def group(areas: Mapping[str, str], links: Collection[Pair]) -> dict[str, list[str]]:
-    """The signals of each area, given each signal's area. One that is too large is cut where few links cross."""
+    """The signals of each area, given each signal's area. One that is too large is cut where few links cross,
+    and each part is named after its most linked signal."""
     members = defaultdict(list)
     for signal, area in areas.items():
         members[area].append(signal)
+    labels = {name: label for name, (_, label) in folders(list(areas)).items()}
+    degrees = Counter(end for link in links for end in link)
     groups: dict[str, list[str]] = {}
     for area, signals in members.items():
         parts = list(_pooled(_clusters(signals, links)))
-        for number, part in enumerate(parts, 1):
-            name = (area or "other") if len(parts) == 1 else f"{area or 'group'} {number}"
+        for part in parts:
+            hub = max(part, key=degrees.__getitem__)
+            name = (area or "other") if len(parts) == 1 else f"{area} with {labels[hub]}".lstrip()
             while name in groups or (name != area and name in members):
                 name += "′"
             groups[name] = part

@@ -14,8 +14,8 @@ from netmon.model.knowledge import Pair
 
 Places = dict[str, tuple[float, float]]  # in cells, x to the right and y downwards
 
-_SHAPE = 1.4  # of a drawing: its columns over its rows
-_ROOM = 2.2  # cells for each node
+_SHAPE = 1.15  # of a drawing: its columns over its rows
+_ROOM = 2.0  # cells for each node
 
 
 def place(nodes: Sequence[str], links: Collection[Pair], keep: Places | None = None) -> Places:
@@ -59,11 +59,17 @@ def _arrange(graph: nx.DiGraph) -> Places:
     hops = shortest_path(adjacency, directed=False, unweighted=True)
     hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() / 2 + 1.5  # separate pieces lie near, but apart
     points = _spread(hops)
-    if (adjacency.sum(0) - adjacency.sum(1)) @ points[:, 0] < 0:
+    rightwards = adjacency * (points[:, 0] - points[:, :1])
+    # Where the links hardly prefer a direction, the first nodes go to the left.
+    is_clear = abs(rightwards.sum()) > np.abs(rightwards).sum() / 4
+    if (rightwards.sum() if is_clear else np.arange(len(points)) @ points[:, 0]) < 0:
         points[:, 0] *= -1
     rows = round(math.sqrt(_ROOM * len(points) / _SHAPE))
     cells = _grid(range(math.ceil(_ROOM * len(points) / rows)), range(rows))
-    wishes = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9) * np.max(cells, axis=0)
+    scaled = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
+    ranked = points.argsort(0).argsort(0) / max(1, len(points) - 1)
+    # Ranks spread a crowd over the frame, where a few outliers would else squeeze it into a corner.
+    wishes = (scaled + ranked) / 2 * np.max(cells, axis=0)
     return _seat(dict(zip(graph, wishes, strict=True)), cells)
 
 

@@ -3,13 +3,13 @@
 import base64
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from string import Template
 
 from netmon.model.event import Event
+from netmon.model.knowledge import Pair
 from netmon.model.recording import Recording
 from netmon.model.snapshot import SignalStatus, Snapshot
 from netmon.model.topology import Topology
@@ -48,17 +48,18 @@ def replay_report(snapshots: Sequence[Snapshot], events: Sequence[Event], record
     evidence = EvidenceLog()
     for snapshot in snapshots:
         evidence.observe(snapshot)
-    events_of = defaultdict(list)
-    for event in events:
-        events_of[event.source, event.target].append(event)
     documents = Documents(snapshots[-1])
+    events_of: dict[Pair, list[Event]] = {pair: [] for pair in documents.links}
+    for event in events:
+        if event.source is not None and event.target is not None:
+            events_of.setdefault((event.source, event.target), []).append(event)
     report = {
         "title": title,
         "start": recording.start,
         "status": documents.status(()),
         "graph": documents.graph(documents.redrawn(Atlas())),
         "incidents": documents.incidents(events),
-        "links": [documents.link(pair, evidence, events_of[pair]) for pair in documents.links],
+        "links": [link for pair, own in events_of.items() if (link := documents.link(pair, evidence, own))],
         "signals": [documents.signal(name, recording) for name in documents.signals],
     }
     style, script = _read("page.css"), _script()

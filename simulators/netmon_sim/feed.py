@@ -31,8 +31,6 @@ async def paced(
 
 
 async def publish(client: "aiomqtt.Client", topics: list[str], stamp: float, row: Floats) -> None:
-    """Send each value of a row to its topic. Waiting for the last one's receipt keeps a fast plant from outrunning
-    the broker."""
+    """Send each value of a row to its topic. A slow broker holds this up, once the connection's buffers are full."""
     for topic, value in zip(topics, row.tolist(), strict=True):
-        payload = msgspec.json.encode({"value": value, "timestamp": stamp})
-        await client.publish(topic, payload, qos=int(topic is topics[-1]))
+        await client.publish(topic, msgspec.json.encode({"value": value, "timestamp": stamp}))

@@ -52,8 +52,8 @@ def test_a_large_area_is_cut_into_groups_that_fit_a_screen(shape):
     simulation = Simulation(random_plant(200))
     names = simulation.names
     links = {"plant": simulation.links(), "star": {(names[0], name) for name in names[1:]}, "unlinked": set()}[shape]
-    groups = group(dict.fromkeys(names, "") | {"extra": "group 1"}, links)
-    assert groups["group 1"] == ["extra"]
+    groups = group(dict.fromkeys(names, "") | {"extra": "with level1"}, links)
+    assert groups["with level1"] == ["extra"]
     assert sorted(itertools.chain(*groups.values())) == sorted([*names, "extra"])
     assert max(map(len, groups.values())) <= ON_ONE_SCREEN
     assert len(groups) < 30

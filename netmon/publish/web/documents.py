@@ -12,7 +12,7 @@ from netmon.model.arrays import Floats
 from netmon.model.event import Event
 from netmon.model.knowledge import Pair
 from netmon.model.recording import Recording
-from netmon.model.snapshot import Snapshot
+from netmon.model.snapshot import LinkStatus, Snapshot
 from netmon.model.topology import InstantLink, Link, Topology
 from netmon.publish.grouping import folders
 from netmon.publish.web.atlas import Atlas
@@ -44,6 +44,7 @@ class Documents:
                 "name": name,
                 "label": label,
                 "area": status.info.area or folder,
+                "area_configured": bool(status.info.area),
                 "description": status.info.description,
                 "unit": status.info.unit,
                 "health": status.health,
@@ -62,16 +63,8 @@ class Documents:
             twin = pair[::-1] in statuses and isinstance(estimate, InstantLink) and not estimate.directed
             if pair[0] not in self.signals or pair[1] not in self.signals or (twin and not status):
                 continue
-            links[pair] = {
-                "source": pair[0],
-                "target": pair[1],
-                "state": status.state if status else "unconfirmed" if self.snapshot.baseline else "present",
-                "strength": estimate and round(float(estimate.strength), 4),
-                "instant": isinstance(estimate, InstantLink),
-                "directed": not isinstance(estimate, InstantLink) or estimate.directed,
-                "noticed_within": status and status.noticed_within,
-                "unwatched_because": status.unwatched_because if status else "",
-            }
+            state = status.state if status else "unconfirmed" if self.snapshot.baseline else "present"
+            links[pair] = _summary(pair, state, status, estimate)
         return links
 
     @cached_property
@@ -108,14 +101,17 @@ class Documents:
             "layout": {"overview": _listed(atlas.overview), "groups": _listed(atlas.maps, _listed)},
         }
 
-    def link(self, pair: Pair, evidence: EvidenceLog, history: Iterable[Event]) -> Document:
+    def link(self, pair: Pair, evidence: EvidenceLog, history: Iterable[Event]) -> Document | None:
+        """A link that has left the graph is known for as long as one of its alerts is."""
         baseline, latest = (_estimate(estimates.get(pair)) for estimates in self._estimates)
         fired = [
             event
             for event in (*history, *self.snapshot.alerts)
             if event.state == "firing" and (event.source, event.target) == pair
         ]
-        return self.links[pair] | {
+        if pair not in self.links and not fired:
+            return None
+        return (self.links.get(pair) or _summary(pair, "absent")) | {
             "period": self._period,
             "baseline": baseline,
             "latest": latest,
@@ -131,10 +127,14 @@ class Documents:
         }
 
     def incidents(self, history: Iterable[Event]) -> Document:
-        """Alerts by incident: the newest incident first, and within each its cause first."""
+        """Alerts by incident: the newest incident first, and within each what still fires, then its cause, first."""
         alerts: list[Document] = []
         firing: dict[str, Document] = {}
-        for event in (*history, *self.snapshot.alerts):
+        events = [*history, *self.snapshot.alerts]
+        announced = {event.id for event in events}
+        # An alert that was raised while its link was shelved has had no event.
+        events += [replace(event, state="resolved") for event in self.snapshot.shelved if event.id not in announced]
+        for event in events:
             if event.id not in firing:
                 # Where the history starts after an alert fired, its estimated start is the best that is known.
                 firing[event.id] = {"raised": event.time if event.state == "firing" else event.since, "resolved": None}
@@ -151,7 +151,10 @@ class Documents:
             incidents.setdefault(alert.pop("incident"), []).append({"resolution": ""} | alert)
         return {
             "incidents": [
-                {"id": name, "alerts": sorted(members, key=lambda alert: alert["knock_on"])}
+                {
+                    "id": name,
+                    "alerts": sorted(members, key=lambda alert: (alert["resolved"] is not None, alert["knock_on"])),
+                }
                 for name, members in reversed(incidents.items())
             ],
             "actions": self.snapshot.actions,
@@ -167,6 +170,21 @@ _ALERT_FIELDS = (
 def _listed(named: dict[str, Any], each: Any = tuple) -> list[tuple[str, Any]]:
     """Pairs, since in JavaScript a signal's name is not safe as an object's key."""
     return [(name, each(value)) for name, value in named.items()]
+
+
+def _summary(
+    pair: Pair, state: str, status: LinkStatus | None = None, estimate: Link | InstantLink | None = None
+) -> Document:
+    return {
+        "source": pair[0],
+        "target": pair[1],
+        "state": state,
+        "strength": estimate and round(float(estimate.strength), 4),
+        "instant": isinstance(estimate, InstantLink),
+        "directed": not isinstance(estimate, InstantLink) or estimate.directed,
+        "noticed_within": status and status.noticed_within,
+        "unwatched_because": status.unwatched_because if status else "",
+    }
 
 
 def _estimate(link: Link | InstantLink | None) -> Document | None:

@@ -87,10 +87,10 @@ class Page:
 
     async def _link(self, request: web.Request) -> Document:
         pair = _asked(request, "source"), _asked(request, "target")
-        documents = self._documents()
-        if pair not in documents.links:
-            raise _NotFound(f"there is no link from {pair[0]!r} to {pair[1]!r}")
-        return documents.link(pair, self._evidence, await self._site.history())
+        history = await self._site.history()
+        if document := self._documents().link(pair, self._evidence, history):
+            return document
+        raise _NotFound(f"there is no link from {pair[0]!r} to {pair[1]!r}")
 
     async def _signal(self, request: web.Request) -> Document:
         name = _asked(request, "name")

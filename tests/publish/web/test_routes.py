@@ -90,6 +90,20 @@ async def test_a_link_has_its_band_its_last_alert_and_its_recent_evidence(site, 
     assert document["evidence"]["values"] == [0.1] * (POINTS - 1) + [2.0]
 
 
+async def test_a_link_that_came_and_went_still_shows_its_alert(site, client):
+    appeared = event("supply/reservoir", kind="link_appeared")
+    site.events += [appeared, replace(appeared, state="resolved")]
+    document = await get(client, "link", source=appeared.source, target=appeared.target)
+    assert (document["state"], document["last_alert"]["state"]) == ("absent", "firing")
+
+
+async def test_a_shelved_alert_is_listed_whether_or_not_it_ever_fired(site, client):
+    site.events += [event(), event(state="resolved")]
+    site.change(shelved=(event(), event(id="a2")))
+    (incident,) = (await get(client, "incidents"))["incidents"]
+    assert [(alert["shelved"], alert["resolved"]) for alert in incident["alerts"]] == [(True, START + 500)] * 2
+
+
 async def test_a_trend_keeps_spikes_and_gaps(site, client):
     values = site.recording.values[:, site.recording.names.index(FILTER)]
     values[100], values[300:400] = 9, np.nan
@@ -103,16 +117,17 @@ async def test_events_are_gathered_into_incidents_with_the_cause_first(site, cli
         event(id="a0", incident="i0", state="resolved"),  # its firing is older than the history
         event(id="a2", knock_on=True),
         event(),
+        event(id="a4"),
         event(state="resolved", time=START + 550, message="It is back."),
     ]
     site.change(alerts=(event(id="a2", knock_on=True), event(None, id="a3", incident="i2", kind="signal_stuck")))
     incidents = (await get(client, "incidents"))["incidents"]
     assert [(each["id"], [(alert["id"], alert["resolved"]) for alert in each["alerts"]]) for each in incidents] == [
         ("i2", [("a3", None)]),
-        ("i1", [("a1", START + 550), ("a2", None)]),
+        ("i1", [("a4", None), ("a2", None), ("a1", START + 550)]),
         ("i0", [("a0", START + 500)]),
     ]
-    cause = incidents[1]["alerts"][0]
+    cause = incidents[1]["alerts"][-1]
     assert (cause["raised"], cause["message"], cause["resolution"]) == (START + 500, event().message, "It is back.")
 
 

@@ -7,10 +7,26 @@ import { dayAndClock } from "./format.js";
 const SHELF_TIME = 8 * 3600; // seconds offered at first
 
 export const ACTIONS = {
-  accept: { verb: "Accept", done: "accepted", effect: "The change is meant. It becomes the baseline, and netmon watches the plant as it is now." },
-  shelve: { verb: "Shelve", done: "shelved", effect: "netmon keeps quiet about it until then, on the plant's clock, and alerts again if it still holds." },
-  mark_false: { verb: "Mark false", done: "marked false", effect: "The alert was wrong. It ends, and netmon asks for more evidence there in future." },
-  relearn: { verb: "Learn again", done: "learn again", effect: "What netmon knows of it is learned afresh, and is not watched meanwhile. The rest stays watched." },
+  accept: {
+    verb: "Accept",
+    done: "accepted",
+    effect: "The change is meant. It becomes the baseline, and netmon watches the plant as it is now.",
+  },
+  shelve: {
+    verb: "Shelve",
+    done: "shelved",
+    effect: "netmon keeps quiet about it until then, on the plant's clock, and alerts again if it still holds.",
+  },
+  mark_false: {
+    verb: "Mark false",
+    done: "marked false",
+    effect: "The alert was wrong. It ends, and netmon asks for more evidence there in future.",
+  },
+  relearn: {
+    verb: "Learn again",
+    done: "learn again",
+    effect: "What netmon knows of it is learned afresh, and is not watched meanwhile. The rest stays watched.",
+  },
   undo: { verb: "Undo", done: "undo", effect: "Things go back to how they were before that action." },
 };
 
@@ -21,8 +37,15 @@ export function actionButton(kind, subject, about, { now, text = ACTIONS[kind].v
   return !report && h("button", { key: kind + subject, onclick: () => ask({ kind, subject }, about, now) }, text);
 }
 
-export function relearnButton(subject, about) {
-  return actionButton("relearn", subject, about, { text: `Learn ${about} again` });
+/** For the selected signal, and for the area of `member`; with no member in view, for the whole plant. */
+export function relearnButtons(signal, member) {
+  const button = (subject, about) => actionButton("relearn", subject, about, { text: `Learn ${about} again` });
+  return h(
+    "div.buttons",
+    signal && button(signal.name, signal.label),
+    member?.area_configured && button(member.area, `all of ${member.area}`),
+    !member && button("*", "the whole plant"),
+  );
 }
 
 function ask(action, about, now) {
@@ -48,7 +71,11 @@ export function enableActions() {
     const { note, until } = event.target.elements;
     confirm.disabled = true;
     try {
-      await send("actions", { ...pending, note: note.value, until: until.disabled ? null : new Date(until.value) / 1000 });
+      await send("actions", {
+        ...pending,
+        note: note.value,
+        until: until.disabled ? null : new Date(until.value) / 1000,
+      });
       dialog.close();
     } catch (error) {
       byId("action-error").textContent = error.message;

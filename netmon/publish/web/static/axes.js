@@ -16,13 +16,28 @@ function roundStep(least) {
 }
 
 export function numberTicks(low, high, most) {
-  const label = (value) => (value && (Math.abs(value) >= 1e7 || Math.abs(value) < 1e-4) ? Number(value.toPrecision(6)).toExponential() : figure(value, 10));
+  const label = (value) =>
+    value && (Math.abs(value) >= 1e7 || Math.abs(value) < 1e-4)
+      ? Number(value.toPrecision(6)).toExponential()
+      : figure(value, 10);
   return multiples(roundStep((high - low) / most), low, high).map((value) => [value, label(value)]);
 }
 
-export function elapsedTicks(low, high, most, units = [["d", DAY], ["h", 3600], ["min", 60]]) {
+export function elapsedTicks(
+  low,
+  high,
+  most,
+  units = [
+    ["d", DAY],
+    ["h", 3600],
+    ["min", 60],
+  ],
+) {
   const [unit, size] = units.find(([, size]) => high - low >= 4 * size) ?? ["s", 1];
-  return numberTicks(low / size, high / size, most).map(([value, label]) => [value * size, value ? `${label} ${unit}` : "0"]);
+  return numberTicks(low / size, high / size, most).map(([value, label]) => [
+    value * size,
+    value ? `${label} ${unit}` : "0",
+  ]);
 }
 
 export function timeTicks(low, high, most) {

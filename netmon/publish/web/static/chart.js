@@ -25,8 +25,14 @@ function stretches(values) {
 
 /** `level` is a value to mark with a line, as [value, label]. */
 export function chart(title, series, { ticks, height = 150, level = [], include = [] }) {
-  const [first, last] = extent(series.flatMap((one) => one.times), 0);
-  const [low, high] = extent([series.map((one) => [one.values, one.lower, one.upper]), level[0], include].flat(3), 0.06);
+  const [first, last] = extent(
+    series.flatMap((one) => one.times),
+    0,
+  );
+  const [low, high] = extent(
+    [series.map((one) => [one.values, one.lower, one.upper]), level[0], include].flat(3),
+    0.06,
+  );
   const valueTicks = numberTicks(low, high, height / 30);
   const left = 10 + 6.5 * Math.max(3, ...valueTicks.map(([, label]) => label.length));
   const right = FRAME.width - FRAME.right;
@@ -41,10 +47,16 @@ export function chart(title, series, { ticks, height = 150, level = [], include 
       "g.series",
       { class: kind },
       lower && h("path.band", { d: stretches(lower).map(band).join("") }),
-      values && h("path.line", { d: stretches(values).map((run) => `M${points(values, run)}`).join("") }),
+      values &&
+        h("path.line", {
+          d: stretches(values)
+            .map((run) => `M${points(values, run)}`)
+            .join(""),
+        }),
     );
   });
-  const key = ({ kind, label }) => h("li", h("svg.series", { class: kind, viewBox: "0 0 20 6" }, h("path.line", { d: "M0 3H20" })), label);
+  const key = ({ kind, label }) =>
+    h("li", h("svg.series", { class: kind, viewBox: "0 0 20 6" }, h("path.line", { d: "M0 3H20" })), label);
   return h(
     "figure",
     h("figcaption", h("h3", title), h("ul.keys", series.filter((one) => one.label).map(key))),

@@ -9,6 +9,7 @@ export const LINK_STATES = {
   changed: { word: "changed", mark: "Δ", alarming: true },
   switched_off: { word: "switched off", mark: "‖" },
   unconfirmed: { word: "unconfirmed" },
+  absent: { word: "no longer there" },
 };
 
 export const isDate = (time) => time >= FIRST_DATE;
@@ -18,12 +19,16 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 export const figure = (value, digits = 3) => String(Number(value?.toPrecision(digits) ?? NaN)).replace("-", "−");
 
 export function percent(share) {
-  if (share > 0.995 && share < 1) return ">99%";
+  if (share >= 0.995 && share < 1) return ">99%";
   return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 
 export function duration(seconds) {
-  const [unit, size] = [["d", 86400], ["h", 3600], ["min", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
+  const [unit, size] = [
+    ["d", 86400],
+    ["h", 3600],
+    ["min", 60],
+  ].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   return `${figure(seconds / size, seconds / size < 100 ? 2 : 3)} ${unit}`;
 }
 

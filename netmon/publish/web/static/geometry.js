@@ -3,7 +3,8 @@
 const BENDS = [0, 44, -44, 84, -84, 130, -130];
 const APART = 15; // the two directions of a two-way link
 
-const covers = (box, point, margin) => Math.abs(point.x - box.x) < box.rx + margin && Math.abs(point.y - box.y) < box.ry + margin;
+const covers = (box, point, margin) =>
+  Math.abs(point.x - box.x) < box.rx + margin && Math.abs(point.y - box.y) < box.ry + margin;
 const between = (a, b, t) => ({ x: a.x + t * (b.x - a.x), y: a.y + t * (b.y - a.y) });
 const written = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 

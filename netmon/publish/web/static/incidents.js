@@ -3,7 +3,7 @@
 import { actionButton, ACTIONS } from "./actions.js";
 import { report } from "./api.js";
 import { h } from "./dom.js";
-import { counted, duration, moment, percent, words } from "./format.js";
+import { counted, duration, moment, words } from "./format.js";
 import { pairLabel } from "./parts.js";
 import { linkAddress, selecting } from "./route.js";
 import { timeline } from "./timeline.js";
@@ -15,14 +15,24 @@ export function incidentsPanel(plant, { incidents, actions }, status) {
   const spans = incidents.map((incident) => summarised(plant, incident));
   const points = actions.map(({ time, message }) => ({ time, title: message }));
   const entries = [
-    ...spans.map((span) => ({ open: span.resolved == null, time: span.raised, row: () => incidentRow(plant, span, status.time) })),
+    ...spans.map((span) => ({
+      open: span.resolved == null,
+      time: span.raised,
+      row: () => incidentRow(plant, span, status.time),
+    })),
     ...actions.map((record) => ({ open: false, time: record.time, row: () => actionRow(record) })),
   ].sort((a, b) => b.open - a.open || b.time - a.time);
   const shown = report ? entries : entries.slice(0, MOST_LOGGED);
   const now = Math.max(status.time, ...spans.map((span) => span.resolved ?? span.raised));
   return [
     h("div", h("h2", "Incidents"), timeline(spans, points, report?.start, now)),
-    entries.length ? h("ul.log", { tabindex: 0 }, shown.map((entry) => entry.row())) : h("p.note", report ? "None in this recording." : "None so far."),
+    entries.length
+      ? h(
+          "ul.log",
+          { tabindex: 0 },
+          shown.map((entry) => entry.row()),
+        )
+      : h("p.note", report ? "None in this recording." : "None so far."),
   ];
 }
 
@@ -30,7 +40,8 @@ function summarised(plant, { id, alerts }) {
   const [cause] = alerts;
   const open = alerts.some((alert) => alert.resolved == null);
   return {
-    id, alerts,
+    id,
+    alerts,
     since: Math.min(...alerts.map((alert) => alert.since)),
     raised: Math.min(...alerts.map((alert) => alert.raised)),
     resolved: open ? null : Math.max(...alerts.map((alert) => alert.resolved)),
@@ -53,21 +64,29 @@ function alertAddress(alert) {
 
 function incidentRow(plant, { id, alerts, since, raised, resolved, kind, title }, now) {
   const [cause, ...others] = alerts;
-  const subject = (alert) => h(alert.target == null ? "span.subject" : "a.subject", { href: alertAddress(alert) }, alertLabel(plant, alert));
+  const subject = (alert) =>
+    h(alert.target == null ? "span.subject" : "a.subject", { href: alertAddress(alert) }, alertLabel(plant, alert));
   const shelved = alerts.some((alert) => alert.shelved);
   const state = resolved == null ? "firing" : shelved ? "shelved" : "resolved";
   const timing = [
-    raised > since && `raised ${duration(raised - since)} after it began`,
-    cause.confidence != null && `${percent(cause.confidence)} sure`,
+    cause.raised > cause.since && `raised ${duration(cause.raised - cause.since)} after it began`,
     state === "resolved" && `lasted ${duration(resolved - since)}`,
   ];
-  const other = (alert) => h(
-    "li",
-    { title: alert.message },
-    subject(alert),
-    h("small", [alert.knock_on && "knock-on", resolved == null && alert.resolved != null && "resolved"].filter(Boolean).join(", ")),
-  );
-  const offered = cause.target == null || state === "resolved" ? [] : ["accept", "shelve", "mark_false"];
+  const other = (alert) =>
+    h(
+      "li",
+      { title: alert.message },
+      subject(alert),
+      h(
+        "small",
+        [alert.knock_on && "knock-on", resolved == null && alert.resolved != null && "resolved"]
+          .filter(Boolean)
+          .join(", "),
+      ),
+    );
+  const possible =
+    cause.target != null ? ["accept", "shelve", "mark_false"] : cause.kind === "coverage_low" ? ["shelve"] : [];
+  const offered = state === "resolved" ? [] : possible;
   return h(
     "li",
     { key: `incident ${id}` },
@@ -76,10 +95,14 @@ function incidentRow(plant, { id, alerts, since, raised, resolved, kind, title }
       "div",
       h("p", subject(cause), h("small", timing.filter(Boolean).join(" · "))),
       h("p", cause.message),
-      resolved != null && h("p.note", cause.resolution),
-      others.length > 0 && h("ul.effects", { "aria-label": counted(others.length, "further alert") }, others.map(other)),
+      cause.resolution !== cause.message && h("p.note", cause.resolution),
+      others.length > 0 &&
+        h("ul.effects", { "aria-label": counted(others.length, "further alert") }, others.map(other)),
     ),
-    h("div.buttons", offered.map((action) => actionButton(action, id, title, { now }))),
+    h(
+      "div.buttons",
+      offered.map((action) => actionButton(action, id, title, { now })),
+    ),
   );
 }
 

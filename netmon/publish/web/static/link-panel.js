@@ -7,6 +7,8 @@ import { duration, figure, LINK_STATES, moment, percent } from "./format.js";
 import { closer, facts, linkBadge, signalAnchor } from "./parts.js";
 import { linkAddress } from "./route.js";
 
+const FEWEST_ROWS = 12; // of a step response
+
 export function linkPanel(plant, link) {
   const { source, target, baseline, latest, last_alert: alert, evidence } = link;
   const estimate = baseline ?? latest ?? {};
@@ -17,26 +19,58 @@ export function linkPanel(plant, link) {
     h("p.kicker", link.instant ? "Link within one sample" : "Link", linkBadge(link), closer()),
     h("h2", signalAnchor(plant, source), link.directed ? " → " : " ↔ ", signalAnchor(plant, target)),
     alarming && h("p.callout", { class: link.state }, alert.message),
-    link.state === "unconfirmed" && h("p.note", "Only the newest fit has this link. It raises no alert unless the evidence for it grows."),
+    link.state === "unconfirmed" &&
+      h("p.note", "Only the newest fit has this link. It raises no alert unless the evidence for it grows."),
     facts(
-      ["Strength", estimate.strength != null && percent(estimate.strength), "The share of the target's prediction error that knowing the source removes"],
-      ["Gain", estimate.gain != null && [figure(estimate.gain), from && to && from !== to && h("small", ` ${to} per ${from}`)], "The target's lasting change per unit change of the source"],
-      ["Delay", estimate.delay != null && duration(estimate.delay), "From a move of the source to the first move of the target"],
+      [
+        "Strength",
+        estimate.strength != null && percent(estimate.strength),
+        "The share of the target's prediction error that knowing the source removes",
+      ],
+      [
+        "Gain",
+        estimate.gain != null && [figure(estimate.gain), from && to && from !== to && h("small", ` ${to} per ${from}`)],
+        "The target's lasting change per unit change of the source",
+      ],
+      [
+        "Delay",
+        estimate.delay != null && duration(estimate.delay),
+        "From a move of the source to the first move of the target",
+      ],
       ["Probability", estimate.probability != null && percent(estimate.probability), "That the link exists"],
     ),
     stepChart("Step response", link, alarming ? alertSteps(alert, baseline) : fittedSteps(link)),
-    evidence.times.length > 1 && chart("Evidence of a change", [{ kind: "evidence", times: evidence.times, values: evidence.values.map(onScale) }], {
-      ticks: timeTicks, height: 110, level: [1, "alert"], include: [0, 1.25],
-    }),
-    link.state === "present" && link.noticed_within != null && h("p.note", `Its loss would be noticed within about ${duration(link.noticed_within)}.`),
+    alert &&
+      !alarming &&
+      baseline &&
+      latest &&
+      h("p.note", "The newest fit is off for as long as its window holds rows from a change."),
+    evidence.times.length > 1 &&
+      chart(
+        "Evidence of a change",
+        [{ kind: "evidence", times: evidence.times, values: evidence.values.map(onScale) }],
+        {
+          ticks: timeTicks,
+          height: 110,
+          level: [1, "alert"],
+          include: [0, 1.25],
+        },
+      ),
+    link.state === "present" &&
+      link.noticed_within != null &&
+      h("p.note", `Its loss would be noticed within about ${duration(link.noticed_within)}.`),
     !alarming && link.unwatched_because && h("p.note", `Not watched: ${link.unwatched_because}`),
-    alert && !alarming && [stepChart(`At the alert of ${moment(alert.time)}`, link, alertSteps(alert)), h("p.note", alert.message)],
+    alert &&
+      !alarming && [
+        stepChart(`At the alert of ${moment(alert.time)}`, link, alertSteps(alert)),
+        h("p.note", alert.message),
+      ],
     reverse && h("p", h("a", { href: linkAddress(reverse) }, "The link in the other direction")),
   ];
 }
 
 // Evidence grows without bound after a change, and would flatten the rise that led to the alert.
-const onScale = (share) => share == null ? null : Math.min(3, Math.max(0, share));
+const onScale = (share) => (share == null ? null : Math.min(3, Math.max(0, share)));
 
 function fittedSteps({ baseline, latest }) {
   return [
@@ -52,9 +86,18 @@ function alertSteps(alert, baseline) {
   ];
 }
 
+/** How long a response takes to come within 2% of its end. */
+function settlingRows(values) {
+  const size = Math.max(...values.map(Math.abs));
+  return 1 + values.findLastIndex((value) => Math.abs(value - values.at(-1)) > 0.02 * size);
+}
+
 function stepChart(title, { period }, steps) {
-  const series = steps
-    .filter((step) => step.mean?.length > 1)
-    .map((step) => ({ ...step, values: step.mean, times: step.mean.map((_, row) => row * period) }));
+  const known = steps.filter((step) => step.mean?.length > 1);
+  const rows = Math.max(FEWEST_ROWS, ...known.map((step) => Math.ceil(1.5 * settlingRows(step.mean))));
+  const series = known.map(({ kind, label, ...curves }) => {
+    const [values, lower, upper] = [curves.mean, curves.lower, curves.upper].map((curve) => curve?.slice(0, rows));
+    return { kind, label, values, lower, upper, times: values.map((_, row) => row * period) };
+  });
   return series.length > 0 && chart(title, series, { ticks: elapsedTicks, include: [0] });
 }

@@ -1,6 +1,6 @@
 // Keeps the documents fresh, and draws the page from them and from the address.
 
-import { enableActions, relearnButton } from "./actions.js";
+import { enableActions, relearnButtons } from "./actions.js";
 import { read, report } from "./api.js";
 import { Camera } from "./camera.js";
 import { byId, h, render } from "./dom.js";
@@ -18,6 +18,7 @@ import { headerFigures, headline, learningProgress, trail } from "./status.js";
 import { switchboard } from "./switches.js";
 
 const INTERVAL = 1000; // ms between updates; longer for a large plant, and in a hidden tab
+const REFUSAL_TIME = 5000; // ms
 
 const known = { lit: new Set(), switches: [] };
 const camera = new Camera(byId("map"));
@@ -34,9 +35,14 @@ async function refresh() {
   const turn = ++newest;
   const asked = [...["status", "graph", "incidents", "switches"].map((name) => read(name)), readSelection(route())];
   const update = await Promise.all(asked).then(
-    ([status, graph, incidents, board, selected]) => (
-      { status, plant: new Plant(graph), incidents, switches: board?.switches ?? [], selected, failure: null }
-    ),
+    ([status, graph, incidents, board, selected]) => ({
+      status,
+      plant: new Plant(graph),
+      incidents,
+      switches: board?.switches ?? [],
+      selected,
+      failure: null,
+    }),
     (failure) => ({ failure }),
   );
   if (turn !== newest) return;
@@ -52,8 +58,13 @@ function draw() {
   document.title = `${text} · netmon`;
   document.body.classList.toggle("stale", Boolean(failure));
   render(byId("state"), h("span.badge", { class: kind }, text));
-  const problems = failure ? [`${failure.message}. What is shown may be out of date.`] : [...status.problems, refusal?.message];
-  render(byId("problems"), problems.map((problem) => problem && h("p", problem)));
+  const problems = failure
+    ? [`${failure.message}. What is shown may be out of date.`]
+    : [...status.problems, refusal?.until > Date.now() && refusal.message];
+  render(
+    byId("problems"),
+    problems.map((problem) => problem && h("p", problem)),
+  );
   if (!plant) return;
   render(byId("figures"), headerFigures(status, plant));
   render(byId("learning"), learningProgress(status));
@@ -72,22 +83,29 @@ function drawScene() {
     history.replaceState(null, "", addressOf({ around: signal ?? target, signal, source, target }));
     scene = sceneOf(plant, route());
   }
+  // A window that holds a change gives passing links, so these are drawn only where the user is looking.
+  const isSelected = (edge) =>
+    [edge.source, edge.target].includes(signal) || (edge.source === source && edge.target === target);
+  scene.edges = scene.edges.filter((edge) => edge.state !== "unconfirmed" || isSelected(edge));
   const view = selecting({});
   if (view !== known.view) camera.show(null);
   known.view = view;
   camera.frame(drawMap(byId("map"), scene, route(), known.lit));
   render(byId("trail"), trail(plant, route()));
-  render(byId("legend"), legend(scene));
+  render(byId("legend"), legend(scene, known.status.watching));
 }
 
 function details() {
   const { plant, selected, status } = known;
-  if (selected === null) return [h("p.kicker", "Not found", closer()), h("p.note", "netmon has no such signal or link now.")];
+  if (selected === null)
+    return [h("p.kicker", "Not found", closer()), h("p.note", "netmon has no such signal or link now.")];
   if (selected?.source !== undefined) return linkPanel(plant, selected);
-  const relearn = (subject, about) => status.watching && h("p", relearnButton(subject, about));
-  if (selected) return [signalPanel(plant, selected), relearn(selected.name, "this signal")];
   const { group } = route();
-  return [plantPanel(plant, group), !plant.groups.has(group) && relearn("*", "the whole plant")];
+  const member = selected ?? [...plant.signals.values()].find((signal) => signal.group === group);
+  return [
+    selected ? signalPanel(plant, selected) : plantPanel(plant, group),
+    status.watching && relearnButtons(selected, member),
+  ];
 }
 
 function light(links) {
@@ -96,7 +114,7 @@ function light(links) {
 }
 
 function showRefusal(error) {
-  known.refusal = error;
+  known.refusal = { message: error.message, until: Date.now() + REFUSAL_TIME };
   draw();
 }
 

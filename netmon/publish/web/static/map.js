@@ -1,32 +1,16 @@
 // Draws a scene. A change shows by its mark and its line as well as by its colour.
 
+import { boundsOf, boxesOf, LINE_HEIGHT } from "./boxes.js";
 import { h, render } from "./dom.js";
 import { LINK_STATES, shortened } from "./format.js";
 import { arrow } from "./geometry.js";
 import { pairKey } from "./plant.js";
 
-const LONGEST_LABEL = 22;
-const GAP = { x: 58, y: [42, 90] }; // between the boxes of neighbouring cells; rows spread to fill the frame
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-const ruler = document.createElement("canvas").getContext("2d");
-
-function textWidth(text, font) {
-  ruler.font = `${font} system-ui, sans-serif`;
-  return ruler.measureText(shortened(text, LONGEST_LABEL)).width;
-}
 
 /** Returns the drawing's bounds. `lit` holds the pair keys of links to pick out. */
 export function drawMap(svg, { nodes, edges }, selection, lit) {
-  const all = [...nodes.values()];
-  // Sized without regard to health, so that an alert never moves the map.
-  const rx = 10 + Math.max(52, ...all.map((node) => textWidth(node.label, "600 14px"))) / 2;
-  const ry = 20;
-  const span = (axis) => 1 + Math.max(...all.map((node) => node[axis])) - Math.min(...all.map((node) => node[axis]));
-  const column = 2 * rx + GAP.x;
-  const filling = (column * span("x") * (svg.clientHeight - 40)) / svg.clientWidth / span("y") - 2 * ry;
-  const row = 2 * ry + Math.min(GAP.y[1], Math.max(GAP.y[0], filling));
-  const boxes = all.map((node) => ({ ...node, x: node.x * column, y: node.y * row, rx, ry }));
+  const boxes = boxesOf([...nodes.values()], svg);
   const boxOf = new Map(boxes.map((box) => [box.name, box]));
   const drawn = new Set(edges.map((edge) => pairKey(edge.source, edge.target)));
   const touches = (edge) => [edge.source, edge.target].includes(selection.signal);
@@ -41,21 +25,27 @@ export function drawMap(svg, { nodes, edges }, selection, lit) {
     const twoWay = drawn.has(pairKey(edge.target, edge.source));
     const shape = arrow(boxOf.get(edge.source), boxOf.get(edge.target), boxes, { ...edge, width, twoWay });
     const picked = lit.has(key) || key === pairKey(selection.source, selection.target);
-    const classes = [edge.state, picked && "picked", (edge.aside || (dimming && !touches(edge))) && !alarming && "dim", alarming && "alarming"];
-    return h("a.edge", { key, href: edge.href, tabindex: -1, class: classes }, h("title", edge.title), linkShape(edge, shape, width));
+    const classes = [
+      edge.state,
+      picked && "picked",
+      (edge.aside || (dimming && !touches(edge))) && !alarming && "dim",
+      alarming && "alarming",
+    ];
+    return h(
+      "a.edge",
+      { key, href: edge.href, tabindex: -1, class: classes },
+      h("title", edge.title),
+      linkShape(edge, shape, width),
+    );
   });
-  const entry = nodes.has(selection.signal) ? selection.signal : all[0]?.name;
+  const entry = nodes.has(selection.signal) ? selection.signal : boxes[0]?.name;
   const signals = boxes.map((box) => {
     const picked = box.name === selection.signal;
     const classes = [picked && "picked", dimming && !picked && !near.has(box.name) && !box.fault && "dim"];
     return nodeShape(box, classes, box.name === entry, (event) => stepFrom(box, boxes, event));
   });
   render(svg, h("g", links), h("g", signals));
-
-  const [xs, ys] = [boxes.map((box) => box.x), boxes.map((box) => box.y)];
-  if (!boxes.length) return { x: 0, y: 0, width: 1, height: 1 };
-  const [x, y] = [Math.min(...xs) - rx - 24, Math.min(...ys) - ry - 44];
-  return { x, y, width: Math.max(...xs) + rx + 24 - x, height: Math.max(...ys) + ry + 24 - y };
+  return boundsOf(boxes);
 }
 
 function linkShape({ state, instant }, shape, width) {
@@ -70,7 +60,8 @@ function linkShape({ state, instant }, shape, width) {
 }
 
 function nodeShape(box, classes, isEntry, onkeydown) {
-  const { name, x, y, rx, ry, caption, fault, href } = box;
+  const { name, x, y, rx, ry, lines, caption, fault, href } = box;
+  const top = y - (LINE_HEIGHT * (lines.length - (caption ? 0 : 1))) / 2;
   const kinds = ["fault", "idle", "outside", "group"].filter((kind) => box[kind]);
   const frame = (offset) => h("rect", { x: x - rx + offset, y: y - ry - offset, width: 2 * rx, height: 2 * ry, rx: 8 });
   return h(
@@ -79,9 +70,11 @@ function nodeShape(box, classes, isEntry, onkeydown) {
     h("title", box.title),
     box.group && frame(4),
     frame(0),
-    h("text.label", { x, y: caption ? y - 6 : y }, shortened(box.label, LONGEST_LABEL)),
-    caption && h("text.caption", { x, y: y + 10 }, shortened(caption, Math.floor(rx / 3))),
-    fault && h("g.mark", { transform: `translate(${x + rx - 2} ${y - ry + 2})` }, h("circle", { r: 9 }), h("text", "!")),
+    lines.map((line, index) => h("text.label", { x, y: top + index * LINE_HEIGHT }, line)),
+    caption &&
+      h("text.caption", { x, y: top + lines.length * LINE_HEIGHT + 1 }, shortened(caption, Math.floor(rx / 3))),
+    fault &&
+      h("g.mark", { transform: `translate(${x + rx - 2} ${y - ry + 2})` }, h("circle", { r: 9 }), h("text", "!")),
   );
 }
 
@@ -98,14 +91,19 @@ function stepFrom(box, boxes, event) {
   if (least < Infinity) event.currentTarget.parentNode.children[costs.indexOf(least)].focus();
 }
 
-/** Lost and new links are always explained, and the other kinds when the scene has one. */
-export function legend({ edges }) {
+/** Lost and new links are explained whenever netmon watches for them, and the other kinds when the scene has one. */
+export function legend({ edges }, watching) {
   const shape = { shaft: "M2 10H36", head: "M44 10l-9 -4.5v9z", mark: "19 10" };
-  const entry = (edge, text) => h("li", h("svg", { viewBox: "0 0 46 20" }, h("g.edge", { class: edge.state }, linkShape(edge, shape, 2.4))), text);
-  const shown = (state) => ["lost", "appeared"].includes(state) || edges.some((edge) => edge.state === state);
+  const entry = (edge, text) =>
+    h("li", h("svg", { viewBox: "0 0 46 20" }, h("g.edge", { class: edge.state }, linkShape(edge, shape, 2.4))), text);
+  const shown = (state) =>
+    (watching && ["lost", "appeared"].includes(state)) || edges.some((edge) => edge.state === state);
   return [
     entry({ state: "present" }, "drives; wider is stronger"),
     edges.some((edge) => edge.instant) && entry({ state: "present", instant: true }, "within one sample"),
-    Object.keys(LINK_STATES).slice(1).filter(shown).map((state) => entry({ state }, LINK_STATES[state].word)),
+    Object.keys(LINK_STATES)
+      .slice(1)
+      .filter(shown)
+      .map((state) => entry({ state }, LINK_STATES[state].word)),
   ];
 }

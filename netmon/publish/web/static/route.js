@@ -3,7 +3,8 @@
 
 export const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-export const addressOf = (fields) => `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null))}`;
+export const addressOf = (fields) =>
+  `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null))}`;
 
 /** The address that selects something and keeps the view. */
 export function selecting(selection) {

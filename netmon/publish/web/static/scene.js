@@ -6,6 +6,7 @@ import { addressOf, linkAddress, selecting } from "./route.js";
 
 const COLUMN = 1.3; // cells from one column of a neighbourhood to the next
 const MOST_IN_COLUMN = 10;
+const BUNDLES_PER_GROUP = 4; // more arrows than this make an overview a blot
 
 export function sceneOf(plant, { group, around }) {
   if (plant.signals.has(around)) {
@@ -26,7 +27,11 @@ function signalScene(plant, places, group) {
     const fault = isFaulty(signal);
     const area = outside ? signal.group : group === undefined && signal.area;
     nodes.set(name, {
-      name, x, y, fault, outside,
+      name,
+      x,
+      y,
+      fault,
+      outside,
       label: signal.label,
       caption: fault || signal.health === "left_out" ? words(signal.health) : area || "",
       title: [name, signal.description, signal.reason].filter(Boolean).join("\n"),
@@ -52,18 +57,34 @@ function groupScene(plant) {
   const nodes = new Map();
   for (const [name, [x, y]] of plant.overview) {
     const signals = members.get(name);
-    const alerts = signals.filter(isFaulty).length + signals.flatMap((s) => plant.into(s.name)).filter(isAlarming).length;
+    const alerts =
+      signals.filter(isFaulty).length + signals.flatMap((s) => plant.into(s.name)).filter(isAlarming).length;
     const caption = alerts ? counted(alerts, "alert") : counted(signals.length, "signal");
     const href = addressOf({ group: name });
-    nodes.set(name, { name, x, y, label: name, caption, title: `${name}: ${caption}`, fault: alerts > 0, href, group: true });
+    nodes.set(name, {
+      name,
+      x,
+      y,
+      label: name,
+      caption,
+      title: `${name}: ${caption}`,
+      fault: alerts > 0,
+      href,
+      group: true,
+    });
   }
-  const crossing = plant.links.filter((link) => link.state !== "unconfirmed" && groupOf(link.source) !== groupOf(link.target));
+  const crossing = plant.links.filter(
+    (link) => link.state !== "unconfirmed" && groupOf(link.source) !== groupOf(link.target),
+  );
   const bundles = Map.groupBy(crossing, (link) => pairKey(groupOf(link.source), groupOf(link.target)));
-  const edges = [...bundles.values()].map((links) => {
+  const heaviest = [...bundles.values()].sort((a, b) => b.length - a.length);
+  const drawn = heaviest.filter((links, rank) => rank < BUNDLES_PER_GROUP * nodes.size || links.some(isAlarming));
+  const edges = drawn.map((links) => {
     const link = links.find(isAlarming) ?? links[0];
     const [source, target] = [groupOf(link.source), groupOf(link.target)];
     return {
-      source, target,
+      source,
+      target,
       state: isAlarming(link) ? link.state : "present",
       directed: true,
       strength: Math.min(1, links.length / 40),
@@ -76,7 +97,8 @@ function groupScene(plant) {
 
 /** Two columns of causes to the left, two of effects to the right. A neighbour that is both takes the emptier side. */
 function neighbourhood(plant, centre) {
-  const alarmingFirst = (links) => links.toSorted((a, b) => !LINK_STATES[a.state].alarming - !LINK_STATES[b.state].alarming);
+  const alarmingFirst = (links) =>
+    links.toSorted((a, b) => !LINK_STATES[a.state].alarming - !LINK_STATES[b.state].alarming);
   const causes = (name) => alarmingFirst(plant.into(name)).map((link) => link.source);
   const effects = (name) => alarmingFirst(plant.outOf(name)).map((link) => link.target);
   const [upstream, downstream] = [causes(centre), effects(centre)];

@@ -14,12 +14,18 @@ export function enableSearch(signalsNow) {
     list.hidden = !input.value.trim() || document.activeElement !== input;
     input.setAttribute("aria-expanded", !list.hidden);
     input.setAttribute("aria-activedescendant", matches.length ? `match-${active}` : "");
-    const option = (signal, index) => h(
-      "li",
-      { id: `match-${index}`, role: "option", "aria-selected": String(index === active), onclick: () => choose(signal) },
-      signal.label,
-      h("small", signal.description || (signal.name !== signal.label && signal.name)),
-    );
+    const option = (signal, index) =>
+      h(
+        "li",
+        {
+          id: `match-${index}`,
+          role: "option",
+          "aria-selected": String(index === active),
+          onclick: () => choose(signal),
+        },
+        signal.label,
+        h("small", signal.description || (signal.name !== signal.label && signal.name)),
+      );
     render(list, matches.length ? matches.map(option) : h("li.note", "No signal matches"));
   }
 
@@ -31,8 +37,12 @@ export function enableSearch(signalsNow) {
 
   input.oninput = input.onfocus = () => {
     const terms = input.value.toLowerCase().split(/\s+/);
-    const fits = ({ name, description, area }) => terms.every((term) => `${name} ${description} ${area}`.toLowerCase().includes(term));
-    matches = signalsNow().filter(fits).sort((a, b) => a.label.length - b.label.length).slice(0, MOST_MATCHES);
+    const fits = ({ name, description, area }) =>
+      terms.every((term) => `${name} ${description} ${area}`.toLowerCase().includes(term));
+    matches = signalsNow()
+      .filter(fits)
+      .sort((a, b) => a.label.length - b.label.length)
+      .slice(0, MOST_MATCHES);
     active = 0;
     show();
   };

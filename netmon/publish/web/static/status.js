@@ -2,12 +2,14 @@
 
 import { report } from "./api.js";
 import { h } from "./dom.js";
-import { counted, moment, percent } from "./format.js";
+import { counted, duration, isDate, moment, percent } from "./format.js";
 import { addressOf } from "./route.js";
 
 /** The state in a word or two, as [kind, words]. */
 export function headline({ status, incidents, failure }) {
-  const open = incidents?.incidents.filter((incident) => incident.alerts.some((alert) => alert.resolved == null)).length;
+  const open = incidents?.incidents.filter((incident) =>
+    incident.alerts.some((alert) => alert.resolved == null),
+  ).length;
   if (failure) return ["lost", "No contact"];
   if (report) return ["", report.title];
   if (open) return ["lost", counted(open, "open incident")];
@@ -22,16 +24,19 @@ export function headerFigures(status, plant) {
     counted(links, "link"),
     status.watched_share != null && `${percent(status.watched_share)} watched`,
     report && counted(status.rows, "sample"),
-    status.time != null && `${report ? "up to" : "plant time"} ${moment(status.time)}`,
+    report && `over ${duration(status.time - report.start)}`,
+    isDate(status.time) && `${report ? "up to" : "plant time"} ${moment(status.time)}`,
   ].map((text) => text && h("span", text));
 }
 
 export function learningProgress({ learning }) {
-  return learning && [
-    h("strong", `Learning the plant: ${Math.floor(100 * learning.progress)}%`),
-    h("progress", { value: learning.progress, "aria-label": "Learning" }),
-    h("span", learning.waiting_for),
-  ];
+  return (
+    learning && [
+      h("strong", `Learning the plant: ${Math.floor(100 * learning.progress)}%`),
+      h("progress", { value: learning.progress, "aria-label": "Learning" }),
+      h("span", learning.waiting_for),
+    ]
+  );
 }
 
 export function trail(plant, { group, around }) {
@@ -41,5 +46,7 @@ export function trail(plant, { group, around }) {
     plant.groups.has(area) && [area, { group: area }],
     plant.signals.has(around) && [`Around ${plant.label(around)}`],
   ].filter(Boolean);
-  return steps.map(([text, view], index) => (index < steps.length - 1 ? h("a", { href: addressOf(view) }, text) : h("span", text)));
+  return steps.map(([text, view], index) =>
+    index < steps.length - 1 ? h("a", { href: addressOf(view) }, text) : h("span", text),
+  );
 }

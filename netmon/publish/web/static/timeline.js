@@ -7,7 +7,7 @@ const LANES = 3;
 const LANE_HEIGHT = 11;
 const SHORTEST = 600; // seconds shown
 
-/** A span has since, raised, resolved, kind, title and href; a point has time and title. */
+/** A span has since, resolved, kind, title, href and its alerts; a point has time and title. */
 export function timeline(spans, points, start, now) {
   const earliest = Math.min(...spans.map((span) => span.since), ...points.map((point) => point.time), now);
   const first = Math.min(start ?? now - Math.max(SHORTEST, 1.1 * (now - earliest)), now - 1);
@@ -16,15 +16,31 @@ export function timeline(spans, points, start, now) {
   const bottom = LANES * LANE_HEIGHT + 4;
   const busyUntil = Array(LANES).fill(-Infinity);
 
-  const bars = spans.toSorted((a, b) => a.since - b.since).map(({ since, raised, resolved, kind, title, href }) => {
-    const free = busyUntil.findIndex((time) => time < since);
-    const lane = free < 0 ? busyUntil.indexOf(Math.min(...busyUntil)) : free;
-    busyUntil[lane] = resolved ?? now;
-    const bar = (part, from, to) => h(`rect.${part}`, {
-      x: at(from), y: bottom - (lane + 1) * LANE_HEIGHT, width: `${Math.max(0.3, share(to) - share(from)).toFixed(2)}%`, height: LANE_HEIGHT - 2, rx: 2,
+  const bars = spans
+    .toSorted((a, b) => a.since - b.since)
+    .map(({ since, resolved, kind, title, href, alerts }) => {
+      const free = busyUntil.findIndex((time) => time < since);
+      const lane = free < 0 ? busyUntil.indexOf(Math.min(...busyUntil)) : free;
+      busyUntil[lane] = resolved ?? now;
+      const bar = (from, to) =>
+        h("rect", {
+          x: at(from),
+          y: bottom - (lane + 1) * LANE_HEIGHT,
+          width: `${Math.max(0.3, share(to) - share(from)).toFixed(2)}%`,
+          height: LANE_HEIGHT - 2,
+          rx: 2,
+        });
+      return h(
+        "a.span",
+        { href, class: kind, tabindex: -1 },
+        h("title", title),
+        h(
+          "g.unseen",
+          alerts.map((alert) => bar(alert.since, alert.raised)),
+        ),
+        alerts.map((alert) => bar(alert.raised, alert.resolved ?? now)),
+      );
     });
-    return h("a.span", { href, class: kind, tabindex: -1 }, h("title", title), bar("unseen", since, raised), bar("seen", raised, resolved ?? now));
-  });
   return h(
     "svg.timeline",
     { height: bottom + 18, role: "img", "aria-label": "The incidents and actions below, over time" },
