@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from http.client import responses
 
 import aiohttp
+from yarl import URL
 
 from netmon.model.errors import NetmonError
 from netmon.publish.delivery.subscription import Subscription
@@ -44,10 +45,12 @@ class Endpoint:
     async def request(self, method: str, body: object = None) -> int:
         """The answer's status."""
         try:
+            # A signed URL must go out as it was written, so only one that still needs escaping is escaped.
+            url = URL(self._url, encoded=self._url.isascii() and " " not in self._url)
             # Alerts are rare: a connection kept open between them would only go stale.
             async with (
                 aiohttp.ClientSession(headers=self._headers) as session,
-                session.request(method, self._url, json=body, ssl=self._tls or True, allow_redirects=False) as reply,
+                session.request(method, url, json=body, ssl=self._tls or True, allow_redirects=False) as reply,
             ):
                 return reply.status
         except (aiohttp.ClientError, ValueError) as error:

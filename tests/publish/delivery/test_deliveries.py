@@ -1,6 +1,7 @@
 import asyncio
 import json
 import ssl
+from base64 import b64decode
 from dataclasses import replace
 
 import numpy as np
@@ -37,11 +38,11 @@ def ids(hook):
 async def test_a_webhook_gets_alertmanagers_body_for_each_incident_and_state(hook, monkeypatch):
     monkeypatch.setenv("HOOK_TOKEN", "t0ken")
     cause = an_event(target=AWKWARD, since=1e9, time=1e9 + 60, confidence=np.float64(0.999))
-    async with delivering({"webhook": f"{hook.url}/in?key=1", "token": {"env": "HOOK_TOKEN"}}) as post:
+    async with delivering({"webhook": f"{hook.url}/in?key=%2Fa%3D", "token": {"env": "HOOK_TOKEN"}}) as post:
         post.send(cause, an_event("a2", knock_on=True), replace(cause, state="resolved", time=1e9 + 120))
         await eventually(lambda: not post.stored)
     path, headers = hook.requests[0]
-    assert (path, headers["Authorization"]) == ("/in?key=1", "Bearer t0ken")
+    assert (path, headers["Authorization"]) == ("/in?key=%2Fa%3D", "Bearer t0ken")
     firing, resolved = hook.bodies
     assert (firing["version"], firing["status"], resolved["status"]) == ("4", "firing", "resolved")
     assert firing["commonLabels"]["alertname"] == "NetmonLinkLost"
@@ -52,6 +53,12 @@ async def test_a_webhook_gets_alertmanagers_body_for_each_incident_and_state(hoo
     assert last["endsAt"] == "2001-09-09T01:48:40.000Z"
     assert second["annotations"]["knock_on"] == "true"
     assert first["fingerprint"] == last["fingerprint"] != second["fingerprint"]
+
+
+async def test_a_login_in_the_url_is_basic_authentication(hook):
+    await Post([{"webhook": hook.url.replace("//", "//user:p%40ss@") + "/a b"}], None).deliveries.test()
+    path, headers = hook.requests[0]
+    assert (path, b64decode(headers["Authorization"].removeprefix("Basic "))) == ("/a%20b", b"user:p@ss")
 
 
 async def test_an_absurd_time_does_not_stop_delivery(hook):
