@@ -193,7 +193,7 @@ def paper(runs: int) -> None:
     table("Median fit of G76, by topology", ["", *kinds], rows, 3)
     print(f"\nRefused by ebldm, as w6 was found to share w7's disturbance: {np.isnan(list(fits.values())).sum()}")
     boxes = [np.array(values)[np.isfinite(values)] for values in fits.values()]
-    fit_ax.boxplot(boxes, tick_labels=["\n".join(key).replace("-innovations", "+inn.") for key in fits])
+    fit_ax.boxplot(boxes, tick_labels=["\n".join(key).replace("-innovations", "\n+ inn.") for key in fits])
     fit_ax.set(title="Fit of G76, by estimator and topology", ylim=(0.4, 1))
     figure.savefig(RESULTS / "paper.png")
 

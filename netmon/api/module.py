@@ -1,6 +1,6 @@
 """One link's transfer function."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from netmon.api.data import Data, as_recording
 from netmon.identify.local.chain import Request, identify
@@ -19,7 +19,7 @@ def identify_module(
     delay: int | None = None,
     method: str = "auto",
     topology: Topology | str = "sseh",
-    inputs: Collection[str] = (),
+    inputs: Iterable[str] = (),
     excitations: Mapping[str, str] | None = None,
 ) -> Module:
     """The transfer function of the direct path from `source` to `target`, with its uncertainty.
@@ -31,11 +31,10 @@ def identify_module(
         target: The signal that it moves.
         orders: How many coefficients the numerator has, and how many poles there are. By default the data choose.
         delay: The lag of the numerator's first coefficient, in samples. By default the data choose.
-        method: `ebldm`, `ebdm-innovations`, `ebdm` or `dm`. `auto` takes the first that the topology allows.
+        method: `ebdm`, `ebldm`, `ebdm-innovations` or `dm`. `auto` takes the first that suits the topology.
         topology: Tells which other signals to account for: a known one, or the detector, `sseh` or `aic`.
         inputs: Signals that nothing in the plant drives.
         excitations: For a signal, the column that is added to it directly.
     """
     request = Request(source, target, orders, delay, method)
-    knowledge = Knowledge(frozenset(inputs), dict(excitations or {}))
-    return identify(as_recording(data, names), knowledge, request, topology)
+    return identify(as_recording(data, names), Knowledge.stated(inputs, excitations), request, topology)

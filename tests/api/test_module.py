@@ -27,7 +27,7 @@ def identify(network, samples=3000, seed=0, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"topology": "aic"}, {"method": "dm"}, {"method": "ebdm"}, {"method": "ebdm-innovations"}],
+    [{}, {"topology": "aic"}, {"method": "dm"}, {"method": "ebldm"}, {"method": "ebdm-innovations"}],
     ids=lambda options: str(*options.values()),
 )
 def test_the_papers_module_is_found_with_no_topology_given(options):
@@ -41,7 +41,7 @@ def test_a_parallel_path_and_a_loop_do_not_pass_for_the_module():
     half = LAG.scaled(0.5)
     module = identify(plant({("u", "y"): LAG, ("u", "x"): half, ("x", "y"): half, ("y", "u"): Filter((0, -0.1))}))
     assert relative_error(module, LAG) < 0.1
-    assert (module.predictor.inputs, module.warnings) == (("u", "x"), ())
+    assert (module.method, module.predictor.inputs, module.warnings) == ("ebdm", ("u", "x"), ())
 
 
 def test_a_shared_disturbance_biases_only_the_methods_that_ignore_it():
@@ -54,7 +54,7 @@ def test_a_shared_disturbance_biases_only_the_methods_that_ignore_it():
     errors = {method: relative_error(module, LAG) for method, module in fits.items()}
     assert errors["ebldm"] < 0.05
     assert errors["ebdm-innovations"] < 0.1 < 0.15 < errors["ebdm"]
-    assert "biased" in fits["ebdm"].warnings[0]
+    assert fits["ebdm"].warnings[0].endswith("use ebldm")
 
 
 def test_a_source_that_shares_the_disturbance_takes_innovations_and_their_uncertainty():

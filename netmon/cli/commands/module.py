@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from netmon.cli.files import reads_files
+from netmon.cli.results import AsJson, Inputs, split_names
 from netmon.model.duration import format_duration
 from netmon.model.errors import NetmonError
 
@@ -28,13 +29,13 @@ def command(
     delay: Annotated[
         int | None, typer.Option(metavar="SAMPLES", help="The lag of the first coefficient. Default: from the data.")
     ] = None,
-    method: Annotated[str, typer.Option(metavar="NAME", help="auto, ebldm, ebdm-innovations, ebdm or dm.")] = "auto",
+    method: Annotated[str, typer.Option(metavar="NAME", help="auto, ebdm, ebldm, ebdm-innovations or dm.")] = "auto",
     topology: Annotated[str, typer.Option(metavar="NAME", help="How to find the other paths: sseh or aic.")] = "sseh",
-    inputs: Annotated[str, typer.Option(metavar="NAMES", help="Signals that nothing drives: a,b.")] = "",
+    inputs: Inputs = "",
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the step and Bode plots: .png, .svg or .pdf.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Give one link's transfer function, with its gain, time constants and uncertainty."""
     from netmon.api.module import identify_module
@@ -51,7 +52,7 @@ def command(
         delay=delay,
         method=method,
         topology=topology,
-        inputs=[name.strip() for name in inputs.split(",") if name.strip()],
+        inputs=split_names(inputs),
     )
     print(to_json(module) if as_json else "\n".join(map(printable, _lines(module))))
     for warning in module.warnings:

@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 from netmon.identify.local.aic import detect_locally
 from netmon.identify.local.estimators import Data, Fit, direct, empirical_bayes, plausible_fits
 from netmon.identify.local.innovations import ARX_LAGS, innovations
-from netmon.identify.local.predictor import Graph, several_outputs, single_output, suits_several_outputs
+from netmon.identify.local.predictor import Graph, best_method, several_outputs, single_output
 from netmon.identify.local.processes import basis_for
 from netmon.identify.local.structure import USUAL_ORDERS, Choices
 from netmon.identify.local.summary import Summary, bode, envelope
@@ -23,7 +23,7 @@ from netmon.model.module import Estimate, Module, Predictor
 from netmon.model.recording import Recording
 from netmon.model.topology import Topology
 
-METHODS = ("auto", "ebldm", "ebdm-innovations", "ebdm", "dm")
+METHODS = ("auto", "ebdm", "ebldm", "ebdm-innovations", "dm")
 DETECTORS = ("sseh", "aic")
 FEWEST_ROWS = 100
 MOST_ROWS = 100_000
@@ -68,8 +68,7 @@ def identify(recording: Recording, knowledge: Knowledge, request: Request, topol
     signals = _checked_signals(recording, knowledge, request)
     graph = Graph(_topology(recording, knowledge, request, topology))
     if request.method == "auto":
-        suited = suits_several_outputs(graph, source, target)
-        request = replace(request, method="ebldm" if suited else "ebdm-innovations")
+        request = replace(request, method=best_method(graph, source, target))
     predictor = (several_outputs if request.method == "ebldm" else single_output)(graph, source, target)
     if source in predictor.outputs:
         raise NetmonError(f"{source!r} shares the target's disturbance, which ebldm cannot model; use ebdm-innovations")
@@ -187,12 +186,9 @@ def _warnings(request: Request, graph: Graph, data: Data, fit: Fit, skipped: int
         yield f"{source} and {target} also move together within a sample; if {source} is the cause, give a delay of 0"
     elif source not in graph.parents[target]:
         yield f"the topology has no link from {source} to {target}, so this may be a fit to noise"
-    if request.method == "ebldm":
-        biased = not suits_several_outputs(graph, source, target)
-    else:
-        biased = request.method in ("dm", "ebdm") and bool(graph.partners[target])
-    if biased:
-        yield f"{request.method} may be biased by the disturbance that {target} shares; use ebdm-innovations"
+    best = best_method(graph, source, target)
+    if best != "ebdm" and request.method not in (best, "ebdm-innovations"):
+        yield f"{request.method} may be biased by the disturbance that {target} shares; use {best}"
     if data.rows.sum() / 2 * np.log(fit.noise_variance / data.free_form.noise[0, 0] + 1e-12) > _MISFIT:
         yield "a response of free form predicts clearly better; try higher orders or another delay"
     if skipped:

@@ -32,12 +32,6 @@ class Graph:
         return found
 
 
-def suits_several_outputs(graph: Graph, source: str, target: str) -> bool:
-    """EBLDM has no term for a way from the source or the target to a further output, and back by the shared noise."""
-    outputs = several_outputs(graph, source, target).outputs
-    return source not in outputs and not any(graph.parents[name] & {source, target} for name in outputs[1:])
-
-
 def single_output(graph: Graph, source: str, target: str) -> Predictor:
     """Every parallel path and every loop around the target passes one of its parents."""
     return Predictor((source, *sorted(graph.parents[target] - {source})), (target,))
@@ -52,3 +46,12 @@ def several_outputs(graph: Graph, source: str, target: str) -> Predictor:
                 outputs.append(partner)
                 inputs |= graph.parents[partner] | {partner}
     return Predictor((source, *sorted(inputs - {source, target})), tuple(outputs))
+
+
+def best_method(graph: Graph, source: str, target: str) -> str:
+    """Innovations come last, as they bring errors of their own."""
+    _, *further = several_outputs(graph, source, target).outputs
+    # EBLDM has no term for a way from the source or the target to a further output, and back by the shared noise.
+    if source in further or any(graph.parents[name] & {source, target} for name in further):
+        return "ebdm-innovations"
+    return "ebldm" if further else "ebdm"
