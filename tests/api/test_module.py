@@ -98,6 +98,15 @@ def test_a_step_test_without_noise_is_fitted_exactly(method, orders):
     assert relative_error(module, LAG) < 1e-3
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_integrator_is_not_taken_for_a_lag(seed):
+    u, noise = np.random.default_rng(seed).normal(size=(2, 2000))
+    level = Filter((0, 1), (1, -1)).apply(u + 0.3 * noise)
+    module = netmon.identify_module(np.c_[u + 5, level], ["u", "y"], source="u", target="y")
+    assert "or integrates" in module.warnings[0]
+    assert module.step.mean[100] == pytest.approx(100, rel=0.1)
+
+
 def test_links_within_a_sample_are_modelled_at_lag_zero():
     u, other, noise = np.random.default_rng(0).normal(size=(3, 2000))
     values, truth = (

@@ -12,7 +12,7 @@ from netmon.identify.local.innovations import ARX_LAGS, innovations
 from netmon.identify.local.predictor import Graph, best_method, several_outputs, single_output
 from netmon.identify.local.processes import basis_for
 from netmon.identify.local.structure import USUAL_ORDERS, Choices
-from netmon.identify.local.summary import Summary, bode, envelope
+from netmon.identify.local.summary import Summary, bode, envelope, time_constants
 from netmon.identify.signals import Signals, check_names, prepare
 from netmon.identify.sseh import fit_network
 from netmon.identify.thesis.regression import lagged
@@ -182,14 +182,17 @@ def _choices(request: Request, graph: Graph, data: Data) -> Choices:
 
 def _warnings(request: Request, graph: Graph, data: Data, fit: Fit, skipped: int) -> Iterator[str]:
     source, target = request.source, request.target
-    if frozenset((source, target)) in graph.undirected and request.delay != 0:
+    coupled = frozenset((source, target)) in graph.undirected
+    if coupled and request.delay != 0:
         yield f"{source} and {target} also move together within a sample; if {source} is the cause, give a delay of 0"
-    elif source not in graph.parents[target]:
+    elif not coupled and source not in graph.parents[target]:
         yield f"the topology has no link from {source} to {target}, so this may be a fit to noise"
     best = best_method(graph, source, target)
     if best != "ebdm" and request.method not in (best, "ebdm-innovations"):
         yield f"{request.method} may be biased by the disturbance that {target} shares; use {best}"
     if data.rows.sum() / 2 * np.log(fit.noise_variance / data.free_form.noise[0, 0] + 1e-12) > _MISFIT:
         yield "a response of free form predicts clearly better; try higher orders or another delay"
+    if time_constants(fit.module).max(initial=0) > len(data.rows) / 10:
+        yield f"{target} settles too slowly for this record, or integrates: trust the step response's start, not the gain"
     if skipped:
         yield f"only the last {MOST_ROWS:,} rows were used"

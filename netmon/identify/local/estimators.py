@@ -10,7 +10,7 @@ Estimated innovations enter as further w_k, and EBLDM stacks a like equation for
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import pinvh
@@ -117,20 +117,21 @@ def empirical_bayes(data: Data, start: Rational) -> Fit:
     given_inputs = pinvh(curvature, rtol=1e-14)
     # Innovations are estimates, so the scatter of the steps that other estimates would call for is added.
     rivals = (Stacked(replace(data, others=others)) for others in data.redrawn)
-    steps = [given_inputs @ (rival.newton(rival.moved(point, point.module))[1] - downhill) for rival in rivals]
+    steps = [given_inputs @ (rival.newton(rival.moved(point, 0.0))[1] - downhill) for rival in rivals]
     from_inputs = sum(np.outer(step, step) / len(steps) for step in steps)
-    return Fit(point.module, given_inputs + from_inputs, point.processes.noise[0, 0], point.cost)
+    return Fit(point.module, (given_inputs + from_inputs)[:-1, :-1], point.processes.noise[0, 0], point.cost)
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
     module: Rational
+    rest: float  # the source's level before the record, which a slow module remembers
     columns: Floats  # of the regression, which depend on the module through z
     processes: Processes
 
     @property
     def cost(self) -> float:
-        return self.processes.cost + _pole_prior(self.module)[0]
+        return self.processes.cost + _pole_prior(self.module)[0] + self.rest**2 / 2
 
 
 def _pole_prior(module: Rational) -> tuple[float, Floats]:
@@ -158,17 +159,20 @@ class Stacked:
         self._of_z = np.r_[: data.basis.size, len(self._gram) - len(outputs)]
 
     def first(self, module: Rational) -> Point:
-        columns, gram = self._regression(module)
+        columns, gram = self._regression(module, 0.0)
         processes = Processes.untuned(self.layout, gram)
         hyper = processes.hyper.copy()
         hyper[0] = self.data.free_form.hyper[0]
         # A filter that the free form all but shut off gets another chance, since λ = 0 is a local minimum.
         hyper[1 : 1 + len(self.data.others)] = np.maximum(self.data.free_form.hyper[2:], [np.log(0.01), -np.inf])
-        return Point(module, columns, replace(processes, hyper=hyper).with_noise_fitted())
+        return Point(module, 0.0, columns, replace(processes, hyper=hyper).with_noise_fitted())
 
-    def moved(self, point: Point, module: Rational) -> Point:
-        columns, gram = self._regression(module)
-        return Point(module, columns, replace(point.processes, gram=gram))
+    def moved(self, point: Point, step: Floats | float) -> Point:
+        """`step` is in the module's parameters and, last, the source's level at rest."""
+        *parameters, rest = np.r_[point.module.parameters, point.rest] + step
+        module = point.module.at(np.array(parameters))
+        columns, gram = self._regression(module, rest)
+        return Point(module, rest, columns, replace(point.processes, gram=gram))
 
     def descend(self, point: Point) -> Point:
         damping = 1e-4
@@ -178,7 +182,7 @@ class Stacked:
                 step = np.linalg.solve(curvature + damping * np.diag(curvature.diagonal()), downhill)
                 if step @ downhill < _SETTLED:
                     return point
-                trial = self.moved(point, point.module.at(point.module.parameters + step))
+                trial = self.moved(point, step)
                 if trial.cost < before:
                     point, damping = replace(trial, processes=trial.processes.with_noise_fitted()), damping / 10
                     break
@@ -188,19 +192,21 @@ class Stacked:
         return point
 
     def newton(self, point: Point) -> tuple[Floats, Floats]:
-        """The cost's curvature and its downhill slope in the module's parameters, with the filters integrated out."""
+        """The cost's curvature and its downhill slope in the terms of `moved`, with the filters integrated out."""
         module, processes, layout = point.module, point.processes, self.layout
-        slopes = layout.centred(module.sensitivities(self.data.whitened(processes.weights[0], self.data.source)).T)
+        whitened = partial(self.data.whitened, processes.weights[0])
+        by_rest = -module.apply(whitened(np.ones(len(layout.rows))))
+        slopes = layout.centred(np.c_[module.sensitivities(whitened(self.data.source - point.rest)), by_rest].T)
         products, precision = point.columns @ slopes.T, processes.precision[0]
         absorbed = processes.fitted.root @ (precision[layout.owners, None] * products[layout.columns])
         curvature = precision[0] * slopes @ slopes.T - absorbed.T @ absorbed
         downhill = precision @ processes.error_weights @ products
-        taps, (_, pull) = module.structure.taps, _pole_prior(module)
-        downhill[taps:] -= pull * module.parameters[taps:]
+        taps, pull = module.structure.taps, np.r_[_pole_prior(module)[1], 1.0]
+        downhill[taps:] -= pull * np.r_[module.parameters[taps:], point.rest]
         return curvature + np.diag(np.r_[np.full(taps, _TAP_PRECISION), pull]), downhill
 
-    def _regression(self, module: Rational) -> tuple[Floats, Floats]:
-        z = self.data.target - module.apply(self.data.source)
+    def _regression(self, module: Rational, rest: float) -> tuple[Floats, Floats]:
+        z = self.data.target - module.apply(self.data.source - rest)
         own = np.vstack([self.layout.past([z]), self.layout.centred(z)])
         columns, gram = self._columns.copy(), self._gram.copy()
         columns[self._of_z] = own

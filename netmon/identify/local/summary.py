@@ -28,7 +28,7 @@ class Summary:
 
     def settling(self) -> int:
         """Samples until the response has died out."""
-        slowest = _time_constants(self.module).max(initial=0)
+        slowest = time_constants(self.module).max(initial=0)
         return int(min(len(self.module.numerator) + 10 + 6 * slowest, _LONGEST_RESPONSE))
 
     def coefficient_spread(self) -> Floats:
@@ -51,8 +51,8 @@ class Summary:
 
     def time_constants(self) -> tuple[Estimate, ...]:
         offsets = np.random.default_rng(0).standard_normal((_DRAWS, len(self._spread))) @ self._spread.T
-        draws = [_time_constants(self.module.at(self.module.parameters + offset)) for offset in offsets]
-        values, (lower, upper) = _time_constants(self.module), np.quantile(draws, [0.025, 0.975], axis=0)
+        draws = [time_constants(self.module.at(self.module.parameters + offset)) for offset in offsets]
+        values, (lower, upper) = time_constants(self.module), np.quantile(draws, [0.025, 0.975], axis=0)
         table = self.period * np.c_[values, np.minimum(lower, values), np.maximum(upper, values)]
         return tuple(Estimate(*row) for row in table.tolist())
 
@@ -78,7 +78,7 @@ class Summary:
         return value, np.hstack([by_b, -value[:, None] * by_f]) / below[:, None] @ self.coefficient_spread()
 
 
-def _time_constants(module: Rational) -> Floats:
+def time_constants(module: Rational) -> Floats:
     """In samples, the slowest first."""
     sizes = np.clip(np.sort(np.abs(np.roots(module.denominator)))[::-1], 1e-12, 1 - 1e-12)
     return -1 / np.log(sizes)

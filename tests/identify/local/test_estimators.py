@@ -37,14 +37,11 @@ def test_the_steps_end_where_the_cost_is_least(outputs):
     problem = stacked(1000, outputs)
     start = problem.first(START)
 
-    def cost(point, parameters):
-        return problem.moved(point, START.at(parameters)).cost
-
     # The steps leave out the slope of log det V, which does not grow with the rows.
-    slope = finite_differences(lambda parameters: cost(start, parameters), START.parameters)
+    slope = finite_differences(lambda step: problem.moved(start, step).cost, np.zeros(5))
     np.testing.assert_allclose(-problem.newton(start)[1], slope, atol=0.03 * np.abs(slope).max())
     point = problem.descend(start)
-    assert minimize(lambda parameters: cost(point, parameters), point.module.parameters).fun > point.cost - 0.05
+    assert minimize(lambda step: problem.moved(point, step).cost, np.zeros(5)).fun > point.cost - 0.05
     for factor in (0.97, 1.03):
         assert replace(point.processes, noise=factor * point.processes.noise).cost > point.processes.cost
 
