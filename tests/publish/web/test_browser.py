@@ -1,5 +1,8 @@
 """The live page and the report, in Chromium."""
 
+import asyncio
+import re
+import sys
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -12,6 +15,7 @@ from netmon.model.snapshot import Learning, SignalStatus, Snapshot
 from netmon.publish.report import replay_report, topology_report
 from netmon_sim import preset, random_plant
 from tests.support.site import AWKWARD_NAMES, CLARIFIER, FILTER, START, ScriptedSite, chromium, event, serve
+from tests.support.waiting import HOST, free_port
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=60_000)
@@ -45,7 +49,7 @@ async def test_it_follows_the_daemon_from_learning_to_no_contact(page):
     site.trouble.append("the broker refuses the password")
     async with serve(site) as server:
         await page.goto(str(server.make_url("/")))
-        await expect(page.locator("#learning")).to_have_text("Learning the plant: 40%the pumps to move")
+        await expect(page.locator("#learning")).to_have_text("Learning the plant: 40%Waiting for the pumps to move")
         await expect(page.locator("#problems")).to_have_text("the broker refuses the password")
         site.now, site.trouble = watching, []
         await expect(page.locator("#state")).to_have_text("Watching")
@@ -217,3 +221,23 @@ async def test_a_faulty_signal_is_marked_and_a_retired_one_is_not_found(page):
         await expect(page.locator("#details .callout")).to_have_text("no reading for 5 min")
         site.change(signals=site.now.signals[:-1])
         await expect(page.locator("#details")).to_contain_text("no such signal")
+
+
+async def test_in_the_real_demo_a_click_on_a_valve_shows_its_link_as_lost(page):
+    command = sys.executable, "-m", "netmon", "demo", "--no-browser", "--listen", f"{HOST}:{free_port()}"
+    demo = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    try:
+        async for line in demo.stdout:
+            if address := re.search(r"http://\S+", line.decode()):
+                break
+        await page.goto(address[0])
+        await expect(page.locator("#figures")).to_contain_text("watched", timeout=120_000)
+        await page.get_by_role("switch", name="river gate").click()
+        lost = page.locator("#map .edge.lost").filter(has_text="intake/river_tank")
+        await expect(lost.first).to_contain_text("treatment/mixer")
+        await page.get_by_role("button", name="Accept").first.click()
+        await page.get_by_role("dialog").get_by_role("button", name="Accept").click()
+        await expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    finally:
+        demo.terminate()
+        await demo.communicate()

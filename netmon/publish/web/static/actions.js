@@ -54,7 +54,7 @@ function ask(action, about, now) {
   const { until } = form.elements;
   pending = action;
   form.reset();
-  byId("action-title").textContent = `${verb}: ${about}`;
+  byId("action-title").textContent = `${verb} · ${about}`;
   byId("action-effect").textContent = effect;
   byId("action-confirm").textContent = verb;
   byId("action-error").textContent = "";

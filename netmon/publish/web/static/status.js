@@ -34,7 +34,7 @@ export function learningProgress({ learning }) {
     learning && [
       h("strong", `Learning the plant: ${Math.floor(100 * learning.progress)}%`),
       h("progress", { value: learning.progress, "aria-label": "Learning" }),
-      h("span", learning.waiting_for),
+      h("span", `Waiting for ${learning.waiting_for}`),
     ]
   );
 }
