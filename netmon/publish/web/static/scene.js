@@ -5,7 +5,7 @@ import { pairKey } from "./plant.js";
 import { addressOf, linkAddress, selecting } from "./route.js";
 
 const COLUMN = 1.3; // cells from one column of a neighbourhood to the next
-const MOST_IN_COLUMN = 10;
+const MOST_IN_COLUMN = 14; // changed links first, then the strongest
 const BUNDLES_PER_GROUP = 4; // more arrows than this make an overview a blot
 
 export function sceneOf(plant, { group, around }) {
@@ -107,13 +107,13 @@ function neighbourhood(plant, centre) {
   for (const name of upstream) if (downstream.includes(name)) (left.length <= right.length ? left : right).push(name);
 
   const places = new Map([[centre, [0, 0]]]);
-  const column = (x, names, most) => {
-    const fresh = [...new Set(names)].filter((name) => !places.has(name)).slice(0, most);
+  const column = (x, names) => {
+    const fresh = [...new Set(names)].filter((name) => !places.has(name)).slice(0, MOST_IN_COLUMN);
     fresh.forEach((name, row) => places.set(name, [COLUMN * x, row - (fresh.length - 1) / 2]));
   };
   column(-1, left);
   column(1, right);
-  column(-2, left.flatMap(causes), MOST_IN_COLUMN);
-  column(2, right.flatMap(effects), MOST_IN_COLUMN);
+  column(-2, left.flatMap(causes));
+  column(2, right.flatMap(effects));
   return places;
 }
