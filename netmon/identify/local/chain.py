@@ -193,6 +193,6 @@ def _warnings(request: Request, graph: Graph, data: Data, fit: Fit, skipped: int
     if data.rows.sum() / 2 * np.log(fit.noise_variance / data.free_form.noise[0, 0] + 1e-12) > _MISFIT:
         yield "a response of free form predicts clearly better; try higher orders or another delay"
     if time_constants(fit.module).max(initial=0) > len(data.rows) / 10:
-        yield f"{target} settles too slowly for this record, or integrates: trust the step response's start, not the gain"
+        yield f"{target} settles too slowly for this record, or integrates, so the gain is extrapolated"
     if skipped:
         yield f"only the last {MOST_ROWS:,} rows were used"

@@ -179,7 +179,7 @@ class Stacked:
         for _ in range(_MOST_STEPS):
             (curvature, downhill), before = self.newton(point), point.cost
             while damping < 1e4:
-                step = np.linalg.solve(curvature + damping * np.diag(curvature.diagonal()), downhill)
+                step = np.linalg.solve(curvature + damping * np.diag(curvature.diagonal()), downhill).astype(float)
                 if step @ downhill < _SETTLED:
                     return point
                 trial = self.moved(point, step)
