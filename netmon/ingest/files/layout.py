@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from netmon.ingest.files import words
 from netmon.model.errors import NetmonError
 
+_LONGEST_PREAMBLE = 30  # rows
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -25,8 +27,13 @@ def find_layout(rows: list[list[str]], header_row: int | None) -> Layout:
     first = _first_data_row(rows, header_row or 0)
     if header_row is None:
         header_row = _best_header(rows[:first])
+        if later := _fuller_header(rows, header_row, first):
+            header_row, first = later, _first_data_row(rows, later)
     names = [words.as_name(cell) for cell in rows[header_row - 1]] if header_row else [""] * width
     names[0] = re.sub(r"^(#|//|%) +", "", names[0])
+    for column in (column for column, name in enumerate(names) if words.is_time_name(name)):
+        with_units = (f"{names[column]} ({row[column].strip('[]()')})" for row in rows[header_row:first])
+        names[column] = next(filter(words.time_unit, with_units), names[column])
     filled = Counter(column for row in rows[first:] for column, cell in enumerate(row) if cell)
     named = max((column for column, name in enumerate(names) if name), default=width)
     if any(column > named and 2 * count > len(rows) - first for column, count in filled.items()):
@@ -54,6 +61,17 @@ def _first_data_row(rows: list[list[str]], start: int) -> int:
             if 2 * sum(map(words.is_value, cells)) > len(cells):
                 return index
     raise NetmonError("has no rows of numbers; check --delimiter, --header-row and --sheet")
+
+
+def _fuller_header(rows: list[list[str]], header_row: int, first: int) -> int:
+    """A row, from 1, with more names just below what only looked like data, such as an export's range; or 0."""
+    most = len(set(filter(None, rows[header_row - 1]))) if header_row else 1
+    for index, row in enumerate(rows[first : min(first + _LONGEST_PREAMBLE, len(rows) // 2)], first):
+        names = set(filter(None, row))
+        data = any(words.is_value(cell) or words.is_stamp(cell) or words.BAD.fullmatch(cell) for cell in names)
+        if len(names) > most and not data and not words.COMMENT.match(row[0]):
+            return index + 1
+    return 0
 
 
 def _best_header(rows: list[list[str]]) -> int:

@@ -40,18 +40,19 @@ class Numbers:
     def __init__(self, sheet: Sheet, decimal: DecimalMark | None) -> None:
         self._sheet, self._decimal = sheet, decimal
 
-    def read(self, index: int) -> pl.Series | None:
+    def read(self, index: int, rows: pl.Series | None = None) -> pl.Series | None:
         """None for a column of text, dates or the like."""
         column = self._sheet.column(index)
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            return column.cast(pl.Float64)
+            return (column if rows is None else column[rows]).cast(pl.Float64)
         if column.dtype != pl.String:
             return None
-        sample = self._sheet.sample(index)
+        part = self._sheet.part(index, rows)
+        column, sample = part.column(0), part.sample(0)
         remarks = [cell for cell in sample if not words.is_value(cell) and not words.BAD.fullmatch(cell)]
         if 2 * len(remarks) > len(sample) and (len(set(remarks)) > 5 or not any(map(words.is_value, sample))):
             return None
-        mark = self._mark(index)
+        mark = self._mark(part)
         plain = (
             column
             if mark == "point"
@@ -66,15 +67,15 @@ class Numbers:
         parsed = pl.Series(numbers, dtype=pl.Float64)
         if parsed.has_nulls():
             faulty = column.is_in(cells.filter(parsed.is_null()).to_list())
-            raise self._sheet.fault(index, faulty, "is not a number; mend it, or --exclude the column")
+            raise part.fault(0, faulty, "is not a number; mend it, or --exclude the signal")
         if len(named := sorted(filter(None, set(units)))) > 1:
-            raise self._sheet.fault(index, odd, f"is among mixed units, {named[:4]}; convert them, or --exclude it")
+            raise part.fault(0, odd, f"is among mixed units, {named[:4]}; convert them, or --exclude it")
         return values.fill_null(column.replace_strict(cells, parsed, default=None))
 
-    def _mark(self, index: int) -> DecimalMark:
+    def _mark(self, part: Sheet) -> DecimalMark:
         if self._decimal:
             return self._decimal
-        column = self._sheet.column(index)
+        column = part.column(0)
         proven = _proven(column.head(1000)) or self._sheet_marks
         if len(proven) != 1:
             proven = _proven(column) or proven
@@ -85,7 +86,7 @@ class Numbers:
             unsure = column.str.contains(".", literal=True)
         if unsure.any():
             problem = "may have decimals or thousands; give --decimal comma or --decimal point"
-            raise self._sheet.fault(index, unsure, problem)
+            raise part.fault(0, unsure, problem)
         return "point"
 
     @cached_property
@@ -101,7 +102,7 @@ def _proven(cells: pl.Series) -> set[DecimalMark]:
 def _parse(cell: str, mark: DecimalMark) -> tuple[float | None, str | None]:
     """The value and the unit of a cell that is no plain number. No value where it only starts like a number."""
     cell = unicodedata.normalize("NFKC", cell)
-    match = _DRESSED.fullmatch(cell)
+    match = len(cell) <= words.LONGEST_CELL and _DRESSED.fullmatch(cell)
     if not match:
         return None if re.match(r"[-+]?[.,]?\d", cell) else words.STATES.get(cell.lower(), math.nan), None
     digits = re.sub(r"['’\s]", "", match["digits"])

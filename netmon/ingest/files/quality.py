@@ -12,6 +12,11 @@ _OPC_DA_GOOD = range(192, 220)
 _OPC_UA_UNCERTAIN = 2**30  # and bad from twice this
 
 
+def is_quality(sheet: Sheet, index: int) -> bool:
+    """By its name, if it has one."""
+    return bool(words.QUALITY.fullmatch(sheet.names[index])) if sheet.names[index] else holds_quality(sheet, index)
+
+
 def holds_quality(sheet: Sheet, index: int) -> bool:
     """Whether the cells are quality codes beyond doubt. A column named `status` may as well be a pump's."""
     if sheet.column(index).dtype.is_nested():

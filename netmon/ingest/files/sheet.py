@@ -39,6 +39,11 @@ class Sheet:
     def where(self, keep: pl.Series | pl.Expr) -> "Sheet":
         return Sheet(self.names, self.cells.filter(keep), self.source)
 
+    def part(self, index: int, rows: pl.Series | None) -> "Sheet":
+        """One column as a sheet of its own, with some of its rows or all."""
+        cells = self.cells.select(pl.nth(index).alias("0"), LINE)
+        return Sheet([self.names[index] or str(index + 1)], cells if rows is None else cells[rows], self.source)
+
     def fault(self, index: int, rows: pl.Series, problem: str) -> NetmonError:
         """An error about the first of the marked cells in a column."""
         row = rows.arg_true()[0]
@@ -47,5 +52,7 @@ class Sheet:
             f"{'line' if self.source else 'row'} {self.cells[LINE][row]}, column {name!r}: {cell!r} {problem}"
         )
 
-    def note(self, message: str) -> None:
-        warnings.warn(f"{self.source or 'the data frame'}: {message}", stacklevel=2)
+    def note_left_out(self, names: list[str]) -> None:
+        if names:
+            message = f"{self.source or 'the data frame'}: left out, as they hold no numbers: {names[:10]}"
+            warnings.warn(message, stacklevel=2)

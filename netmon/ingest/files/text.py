@@ -59,7 +59,7 @@ def find_delimiter(text: str) -> str:
 
 def spaces_to_tabs(data: bytes) -> bytes:
     """Columns aligned with spaces to tab-separated ones. A quoted name stays whole."""
-    unpadded = re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)", b"", data.removeprefix(codecs.BOM_UTF8))
+    unpadded = re.sub(rb"(?m)^[ \t]+|(?<![ \t])[ \t]++(?=\r?$)", b"", data.removeprefix(codecs.BOM_UTF8))
     return re.sub(rb'("[^"\n]*")|[ \t]+', lambda match: match[1] or b"\t", unpadded)
 
 

@@ -9,6 +9,8 @@ def _any_of(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
 
+LONGEST_CELL = 80  # characters of a number or a time; the patterns would be slow on far longer text
+
 STATES = {
     **dict.fromkeys(("true", "on", "yes", "open", "opened", "running", "run", "active", "wahr", "vrai", "waar"), 1.0),
     **dict.fromkeys(("false", "off", "no", "closed", "stopped", "stop", "inactive", "falsch", "faux", "onwaar"), 0.0),
@@ -21,10 +23,10 @@ CODE = _any_of(r"[0-9]{1,10}|0x[0-9a-f]{1,8}")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)|//|```")
 COUNTER = _any_of(r"|#|index|idx|row|no\.?|nr\.?|id|sample|record|line|unnamed: 0|__index_level_0__")
 TAG = _any_of(
-    r"_?((tag|point|signal|item|sensor|variable|metric|channel|field|device)[ _.]?(name|id|path)?|name|topic)"
+    r"_?((tag|point|signal|item|sensor|var|variable|metric|channel|field|device)[ _.]?(name|id|path)?|name|topic)"
 )
-VALUE = _any_of(r"_?((numeric|float|tag)?[ _]?value|val|v|reading|wert|valeur|valor)")
-QUALITY = _any_of(r"(.*[ _./:])?(opc)?(quality|status|q|qc)([ _]?code)?")
+VALUE = _any_of(r"_?((numeric|float|tag|var)?[ _]?value|val|v|reading|wert|valeur|valor)")
+QUALITY = _any_of(r"(.*[ _./:])?(opc)?(quality|status|validity|dataintegrity|q|qc)([ _]?code)?")
 UNIT = _any_of(
     r"[\[(].*[\])]|units?|-|%.*|°.?|deg ?[cf]|\w{1,4}[²³]?/\w{1,4}[²³]?|[kmµc]?(m[23²³]?|l|g|pa|bar[ag]?|w|v|hz|s)"
     r"|psi[ag]?|rpm|ppm|gpm|ph|min|sec|ft|amps?"
@@ -61,11 +63,11 @@ def as_name(cell: str) -> str:
 
 
 def is_stamp(cell: str) -> bool:
-    return bool(_STAMP.fullmatch(cell)) and not _GROUPED.fullmatch(cell)
+    return len(cell) <= LONGEST_CELL and bool(_STAMP.fullmatch(cell)) and not _GROUPED.fullmatch(cell)
 
 
 def is_value(cell: str) -> bool:
-    return bool(_VALUE.fullmatch(cell)) or cell.lower() in STATES
+    return len(cell) <= LONGEST_CELL and (bool(_VALUE.fullmatch(cell)) or cell.lower() in STATES)
 
 
 def may_count_thousands(cells: Sequence[str]) -> bool:

@@ -138,9 +138,9 @@ class Grid:
         fresh = np.isfinite(offset)
 
         # Each signal's latest reading, at each row and at the row before these.
-        rows = np.arange(-1, count)[:, None]
+        rows = np.arange(-1.0, count, dtype=float)[:, None]
         latest = np.fmax.accumulate(np.vstack([-1 - self._habits["age"], np.where(fresh, rows[1:], np.nan)]))
-        ages: Floats = rows - latest
+        ages = rows - latest
         source = np.fmax(latest + 1, 0).astype(np.intp)
         held = np.take_along_axis(np.vstack([self._habits["value"], last]), source, axis=0)
         self._habits["value"], self._habits["age"] = held[-1], ages[-1]

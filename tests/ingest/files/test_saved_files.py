@@ -81,6 +81,8 @@ ORDINARY = {
     "units in cells": lines(number=lambda v: f"{v} m3/h"),
     "typographic minus": lines(number=lambda v: str(v).replace("-", "−")),
     "titles": ["sep=,", "Daily report", "Exported,2024-03-15 08:00", "Interval,10", "", *CLEAN],
+    "a range above": ["From,To", "2024-03-14 00:00,2024-03-15 00:00", "", *CLEAN],
+    "a date above": ["14/03/2024,Export", *CLEAN],
     "title over two lines": ['"Daily\nreport",,,', ",,,", *CLEAN],
     "comments": ["# plant 1, 2, 3", "# " + HEADER, *BODY[:9], "# restarted", *BODY[9:]],
     "units row": [HEADER, "s,°C,m3/h,mbar", *BODY],
@@ -188,6 +190,33 @@ def test_quality_codes_that_could_mean_either_are_asked_about(read):
     check(read(rows, good=["0"]), without((7, 1)))
 
 
+def test_a_long_files_tags_have_their_own_units_and_may_be_text(read):
+    rows = [f"{row},{tag},{value}" for row in (0, 1) for tag, value in (("p", "2 bar"), ("h", "3 m"), ("lot", "12-AB"))]
+    with pytest.warns(UserWarning, match="lot"):
+        check(read(["time,tag,value", *rows]), [[2, 3], [2, 3]], 0, 1, ("p", "h"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["time,site,device,tag,value", *(f"{t},x,{d},{n},{t}" for t in (0, 1) for d in "pq" for n in "ab")],
+        ["time,device,a,b", *(f"{t},{d},{t},{t}" for t in (0, 1) for d in "pq")],
+    ],
+)
+def test_a_device_and_a_tag_together_name_a_signal(read, rows):
+    check(read(rows), [[0] * 4, [1] * 4], 0, 1, ("p/a", "p/b", "q/a", "q/b"))
+
+
+@pytest.mark.parametrize("name", ["batch", "name"])
+def test_a_column_of_labels_does_not_make_a_file_long(read, name):
+    with pytest.warns(UserWarning, match=name):
+        check(read([f"{HEADER},{name}", *(f"{line},{'AB'[row > 99]}" for row, line in enumerate(BODY))]))
+
+
+def test_a_row_of_units_gives_the_unit_of_time(read):
+    check(read([HEADER, "[min],°C,l/s,Pa", *lines(lambda t: str(seconds(t) / 60))[1:]]), start=0)
+
+
 def test_a_wide_file_may_have_a_quality_beside_a_signal(read):
     rows = [HEADER + ",µp.Quality", *(f"{line},{'Bad' if row == 7 else 'Good'}" for row, line in enumerate(BODY))]
     check(read(rows), without((7, 2)))
@@ -290,6 +319,7 @@ YEARS_APART = [time + timedelta(days=5000 * (row > 150)) for row, time in enumer
         (CLEAN, {"columns": ["flwo"]}, "no signal matches 'flwo'"),
         (CLEAN, {"encoding": "ascii"}, "--encoding"),
         (['{"a": 1}', '{"a": 2,}'], {}, "line 2 is not JSON"),
+        (["a b", "1" * 50_000 + "x y z" + " " * 50_000 + "y"], {}, "no rows of numbers"),
         (["PAR1 and no more"], {}, "is damaged"),
         (["PK\x03\x04 and no more"], {}, "not a workbook"),
     ],
