@@ -41,11 +41,7 @@ def replay(
         learn=None if learn is None else parse_rows(learn, recording.period),
         every=None,
         budget=parse_budget(budget, recording.period),
-        knowledge=Knowledge(
-            frozenset([inputs] if isinstance(inputs, str) else inputs),
-            required=frozenset(required),
-            forbidden=frozenset(forbidden),
-        ),
+        knowledge=Knowledge.stated(inputs, None, required, forbidden),
         signals=signals or {},
         gates=tuple(gates),
     )

@@ -62,7 +62,7 @@ class Desk:
             end = self._accept if action.kind == "accept" else self._mark_false
             done = "Accepted as the new normal" if action.kind == "accept" else "Marked false"
             events = [event for alert in alerts for event in self._end(alert, f"{done}.{note}", end)]
-            message = f"{done}: {_count(len(alerts), 'alert')}."
+            message = f"{done}: {wording.count(len(alerts), 'alert')}."
         self.deeds.append(replace(deed, record=replace(record, message=message)))
         del self.deeds[:-ACTIONS_KEPT]
         self.sentry.refresh()
@@ -164,7 +164,10 @@ class Desk:
             sentry.learner.plan.wanted[name] = self.row
             if (alert := sentry.alerts.about(None, name)) and alert.event.kind != "signal_stale":
                 events += sentry.resolve(alert, self.row, why) + self._tolerate(name, longest_flat=RESTS_FOR_EVER)
-        return f"Learning {_count(len(names), 'signal')} again, over {sentry.learner.plan.length} samples.", events
+        return (
+            f"Learning {wording.count(len(names), 'signal')} again, over {sentry.learner.plan.length} samples.",
+            events,
+        )
 
     def _undo(self, subject: str) -> tuple[str, list[Event]]:
         place = next((k for k, deed in enumerate(self.deeds) if deed.record.id == subject), None)
@@ -209,7 +212,3 @@ class Desk:
                 events += sentry.alerts.put_back(alert, self.time)
         sentry.learner.plan.order = None
         return events
-
-
-def _count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'' if number == 1 else 's'}"

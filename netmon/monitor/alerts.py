@@ -9,8 +9,9 @@ from netmon.monitor.baseline import ModelKey
 
 Subject = tuple[str | None, str | None]  # source and target: each has at most one alert
 
-# An effect shows within this many rows of its cause, or of the cause's end.
+# An effect shows within this many rows of its cause.
 _SPREAD = 600
+_TOGETHER = 8
 _EARLY = 100  # and may seem to come this much before it
 
 
@@ -55,7 +56,12 @@ class Alerts:
         self.incidents = [i for i in self.incidents if i.ended is None or row - i.ended < 4 * _SPREAD]
         ends = [end for end in (event.source, event.target) if end is not None]
         incident = next(
-            (i for i in self.incidents if _is_timely(i, alert, displaced) and event.target in downstream(i.signals)),
+            (
+                i
+                for i in self.incidents
+                if _fell_together(i, alert)
+                or (_is_timely(i, alert, displaced) and event.target in downstream(i.signals))
+            ),
             None,
         )
         if incident is None:
@@ -91,11 +97,19 @@ def resolved(event: Event, time: float, message: str) -> Event:
     return replace(event, state="resolved", time=time, message=message)
 
 
+def _fell_together(incident: Incident, alert: Alert) -> bool:
+    """Signals that go silent or freeze at one moment share a gateway."""
+    both = all(kind.startswith("signal_") for kind in (alert.event.kind, incident.causes[0][0]))
+    return both and incident.ended is None and abs(alert.onset - incident.onset) <= _TOGETHER
+
+
 def _is_timely(incident: Incident, alert: Alert, displaced: bool) -> bool:
+    if incident.ended is not None and alert.event.kind != "link_changed":
+        return False  # only gains take a while to come back after a repair
     if -_EARLY <= alert.onset - incident.onset <= _SPREAD:
         return True
     if incident.ended is not None:
-        return incident.onset <= alert.onset <= incident.ended + _SPREAD // 2 and displaced
+        return displaced and incident.onset <= alert.onset <= incident.ended + _SPREAD // 2
     return displaced or any((alert.event.source, alert.event.target) == cause[1:] for cause in incident.causes)
 
 

@@ -10,12 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from netmon.model.arrays import Floats, Ints
+from netmon.model.arrays import Bools, Floats, Ints
 from netmon.monitor.baseline import BLOCK
 from netmon.monitor.scene import Scene
 
-# How many rows ago a change may have begun.
-ONSETS = BLOCK * np.array([1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36, 48, 64, 85, 112, 148, 196, 256])
 LEVEL_ROWS = 256  # before an onset, these give the residual's level
 # In nats: calm, a step, a step and a drift, a step and other dynamics, and all of those.
 _RARITY = np.array([0.0, 4.0, 5.0, 7.0, 8.0])
@@ -33,14 +31,18 @@ class Evidence:
     log_priors: Floats  # each background's rarity and Occam factor
     rows: Floats
 
-    def of(self, means: Floats, frees: Floats) -> Floats:
-        """Backgrounds × onsets × hypotheses: log p(rows) if each adds (mean + z · free) @ directions, z ~ N(0, 1)."""
+    def of(self, means: Floats, frees: Floats, flows: Bools) -> Floats:
+        """Backgrounds × onsets × hypotheses: log p(rows) if each adds (mean + z · free) @ directions, z ~ N(0, 1).
+
+        A change of a flow is a change of load as well, so under the hypotheses marked in `flows` a step is no rarity.
+        """
         left, cross, reach = self._products(means, frees)
         rows = self.rows[:, None]
         squares = left - cross**2 / (1 + reach)
         # The noise may have grown by any amount, but is never taken to be less than the baseline's.
         fit = np.where(squares < rows, squares, rows * (1 + np.log(np.maximum(squares, rows) / rows)))
-        return self.log_priors[..., None] - (fit + np.log1p(reach)) / 2
+        expected = (np.minimum(_RARITY, _RARITY[1]) - np.log(2))[:, None, None] * flows
+        return self.log_priors[..., None] + expected - (fit + np.log1p(reach)) / 2
 
     def along(self, mean: Floats, free: Floats, background: int, onset: int) -> tuple[float, float]:
         """The least-squares estimate of one hypothesis's z, and its precision."""

@@ -1,7 +1,7 @@
 """How much evidence each kind of alert needs, so that the whole plant keeps to its budget of false alerts.
 
-A test adds up the Bayes factors of all the rows at which a change could have begun (Shiryaev and Roberts). While nothing
-changes, that sum takes at least B rows on average to reach B. So each of n tests that share a budget gets n times it.
+A test adds up the Bayes factors of all the rows at which a change could have begun (Shiryaev and Roberts). While
+nothing changes, that sum takes at least B rows on average to reach B. So each of n tests gets n times the budget.
 """
 
 import math

@@ -95,6 +95,30 @@ class Baseline:
     lessons: dict[int, Lesson] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
 
+    def model_like(self, target: str, model: Model) -> Model | None:
+        """Another signal's model for the same regime."""
+        return self.models.get((target, model.regime)) or self.models.get((target, ()))
+
+    def two_way(self, model: Model) -> list[str]:
+        """The sources that the model's target acts on in turn."""
+        others = ((source, self.model_like(source, model)) for source in model.watched)
+        return [s for s, other in others if other and model.target in other.watched and (s, False) in model.weights]
+
+    def share_units(self, source: str, target: str) -> bool:
+        return unit_ratio(self.profiles[source], self.profiles[target]) == 1
+
+    def pipes(self, model: Model) -> list[str]:
+        """The sources that are tied to the model's target as two tanks are by a pipe: each pulls the other along."""
+        return [
+            source
+            for source in self.two_way(model)
+            for other in [self.model_like(source, model)]
+            if other
+            and self.share_units(source, model.target)
+            and _pulls(model, source)
+            and _pulls(other, model.target)
+        ]
+
     def downstream(self, signals: Iterable[str]) -> set[str]:
         """The signals themselves, and all that they drive, however indirectly."""
         driven: dict[str, list[str]] = {}
@@ -127,6 +151,11 @@ class Baseline:
             period=period,
             rows=max((m.rows for m in models), default=0),
         )
+
+
+def _pulls(model: Model, source: str) -> bool:
+    weights = model.weights.get((source, False))
+    return weights is not None and bool(weights[0] > np.abs(weights[1:]).max() / 2)
 
 
 def combined(*parts: tuple[float, Weights]) -> Weights:

@@ -17,6 +17,8 @@ from netmon.monitor.window import Window
 _BY_CHANCE = 0.1
 # The worst of a long watch is worse than the worst of a short lesson.
 _GROWTH = 1.5
+# The screen takes a gain that moves with the operating point for a new link, but a look does not.
+_PAIR_ALLOWANCE = 0.6
 _ROWS_AT_ONCE = 2 * LONGEST
 
 
@@ -40,7 +42,9 @@ def calibrated(models: list[Model], window: Window, baseline: Baseline, knowledg
                 pairs = np.maximum(pairs, screen.pair_scores(sums, ends, horizon, pair_bars)[0].max(axis=1))
     by_link = dict(zip(screen.links, _inflations(links / chdtri(1, _BY_CHANCE / link_tests)), strict=True))
     found = {model.key: model for model in models}
-    for number, (subject, inflation) in enumerate(zip(screen.subjects, _inflations(pairs), strict=True)):
+    for number, (subject, inflation) in enumerate(
+        zip(screen.subjects, _inflations(pairs - _PAIR_ALLOWANCE), strict=True)
+    ):
         model = subject.model
         watched = {source: replace(link, inflation=by_link[number, source]) for source, link in model.watched.items()}
         found[model.key] = replace(model, watched=watched, inflation=inflation)

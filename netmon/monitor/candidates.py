@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,27 +10,32 @@ from netmon.identify.evidence import weigh
 from netmon.identify.kernels import dictionary
 from netmon.model.arrays import Floats
 from netmon.monitor.baseline import BLOCK, Input, Weights, combined, unit_ratio
+from netmon.monitor.onsets import running_fit
 from netmon.monitor.refit import square_root
 from netmon.monitor.scene import Scene
 from netmon.monitor.screen import HORIZONS, Subject, Summaries, summary_maps
 from netmon.monitor.window import Window
 
-SIZE_SPREAD = 0.3  # how far a response's size may be from the one fitted
+_SIZE_SPREAD = 0.3  # how far a response's size may be from the one fitted
 _MOST = 3
 _LEAST_SCORE = 0.5  # of the screen's bar
 _LEAST_EVIDENCE = 2.0
 _FEWEST_ROWS = 24
 # In nats: the source's past, its present too, or its difference from the target.
-_FORM_COSTS = np.array([0.5, 3.0, 1.0])
+_FORM_COSTS = np.array([0.5, 3.0, 1.5])
+_PIPE_COST = 0.5
+_PIPE_SPREAD = 0.7  # of its size, beside the best known of the target's other pipes
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     source: str
     response: Weights
+    spread: float  # of its size
     errors: list[Weights]  # of the response, each with a coefficient that is N(0, 1)
-    flattery: float  # by how many nats the evidence is overstated, since the response was fitted to these rows
+    cost: float  # in nats: its prior, and how far the evidence is flattered by a response fitted to these very rows
     rows: int
+    is_pipe: bool = False
 
 
 def find_candidates(
@@ -55,8 +61,32 @@ def find_candidates(
     best = scores.max(axis=0)
     chosen = [k for k in np.argsort(-best)[:_MOST] if best[k] > max(_LEAST_SCORE, best.max() / 2)]
     chosen += [pool.index(name) for name in wanted if name in pool and pool.index(name) not in chosen]
-    found = (_fit(scene, pool[k], horizons[int(np.argmax(scores[:, k]))]) for k in chosen)
-    return [candidate for candidate in found if candidate]
+    found = [_fit(scene, pool[k], horizons[int(np.argmax(scores[:, k]))]) for k in chosen]
+    return [candidate for candidate in found if candidate] + _pipes(scene, pool, wanted, reach)
+
+
+def _pipes(scene: Scene, pool: Sequence[str], wanted: Sequence[str], reach: int) -> list[Candidate]:
+    """Every flow enters a tank through the same dynamics, so a new pipe should act much as those that are there.
+
+    That leaves only its size to be found, which takes far less evidence than a response of any shape.
+    """
+    model = scene.model
+    pool = [name for name in pool if scene.baseline.share_units(name, model.target)]
+    known = scene.baseline.pipes(model)
+    if not known or not pool:
+        return []
+    shape = model.weights[min(known, key=lambda source: model.watched[source].gain_variance), False]
+    responses = [{(name, False): shape, model.own: -shape} for name in pool]
+    pull, energy, _ = running_fit(scene.contributions(responses), scene.residuals, scene.weights, reach)
+    noise = np.maximum(1, np.cumsum((scene.weights * scene.residuals**2)[::-1])[:reach] / np.arange(1, reach + 1))
+    evidence = np.where(pull > 0, _sized(energy / noise, pull / noise, _PIPE_SPREAD)[2], -np.inf)
+    best = evidence.max(axis=1)
+    chosen = {*(k for k in np.argsort(-best)[:_MOST] if best[k] > max(_LEAST_EVIDENCE, best.max() / 3))}
+    chosen.update(pool.index(name) for name in wanted if name in pool)
+    return [
+        Candidate(pool[k], responses[k], _PIPE_SPREAD, [], _PIPE_COST, int(np.argmax(evidence[k])) + 1, is_pipe=True)
+        for k in sorted(chosen)
+    ]
 
 
 def _fit(scene: Scene, source: str, rows: int) -> Candidate | None:
@@ -89,14 +119,14 @@ def _fit(scene: Scene, source: str, rows: int) -> Candidate | None:
     covariance = root.T @ np.linalg.solve(root @ gram @ root.T + np.eye(len(root)), root)
     mean = covariance @ cross
     reach, pull = mean @ gram @ mean, mean @ cross
-    left = energy - 2 * pull + reach - SIZE_SPREAD**2 * (pull - reach) ** 2 / (1 + SIZE_SPREAD**2 * reach)
-    fitted = -(count * np.log(left / energy) + np.log1p(SIZE_SPREAD**2 * reach)) / 2
+    left = energy - 2 * pull + reach - _SIZE_SPREAD**2 * (pull - reach) ** 2 / (1 + _SIZE_SPREAD**2 * reach)
+    fitted = -(count * np.log(left / energy) + np.log1p(_SIZE_SPREAD**2 * reach)) / 2
 
     def as_weights(values: Floats) -> Weights:
         return {each: factor * values for each, factor in forms[best].items()}
 
     errors = [as_weights(row) for row in square_root(covariance * max(1.0, left / count))]
-    return Candidate(source, as_weights(mean), errors, max(0.0, float(fitted - evidence[best])), rows)
+    return Candidate(source, as_weights(mean), _SIZE_SPREAD, errors, max(0.0, fitted - evidence[best]), rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,14 +166,13 @@ def precedents(scene: Scene, candidates: Sequence[Candidate]) -> list[list[Prece
             (candidate.response, gram[size + k, size + k], gram[size + k, -1]),
             (combined((1, candidate.response), (-1, standing_in)), partial[k, k], partial[k, -1]),
         ]
-        found.append([_precedent(*form) for form in forms])
+        found.append([Precedent(response, *_sized(reach, pull, candidate.spread)) for response, reach, pull in forms])
     return found
 
 
-def _precedent(response: Weights, reach: float, pull: float) -> Precedent:
-    """Bayes' rule for a size whose prior is N(1, SIZE_SPREAD²)."""
-    before = 1 / SIZE_SPREAD**2
-    precision = before + max(reach, 0.0)
+def _sized(reach: Any, pull: Any, spread: float) -> tuple[Any, Any, Any]:
+    """From Σu² and Σur, for a size whose prior is N(1, spread²): its mean, its spread and the log Bayes factor."""
+    before = spread**-2
+    precision = before + np.maximum(reach, 0)
     size = (before + pull) / precision
-    evidence = (size**2 * precision - before - np.log(precision / before)) / 2
-    return Precedent(response, size, precision**-0.5, float(evidence))
+    return size, precision**-0.5, (size**2 * precision - before - np.log(precision / before)) / 2

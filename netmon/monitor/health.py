@@ -15,6 +15,7 @@ from netmon.monitor.window import Window
 # `resting` is still or silent for a good reason: it is switched off, or the whole plant is.
 Ailment = Literal["stuck", "stale", "saturated", "resting"]
 _WELL_FOR = 4 * BLOCK
+_STOPPED = 0.75  # if more than this share of the other signals stand still too, the plant has stopped
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,14 @@ class Health:
             stale, profile = age[k] > self._stale_after[k, 0], self.baseline.profiles[name]
             length = int(age[k] if stale else flat[k])
             still = rows.flat[:, [0, -1]].max(axis=1) >= min(length // 2, self._stuck_after[k, 0])
-            others = np.delete(np.arange(len(age)), k)
-            silent = rows.age[others][:, [0, -1]].max(axis=1) >= min(length // 2, self._stale_after[k, 0])
-            crowd = silent if stale else still[others[lively[others]]]
-            if (len(crowd) and crowd.mean() > 0.75) or (
-                not stale and is_off(profile, value) and self._idle(name, rows.held[:, -1])
-            ):
+            if stale:
+                excused = self.window.was_silent(
+                    row - _WELL_FOR - BLOCK, row, min(length, self._stale_after[k, 0]) // 2
+                )
+            else:
+                stopped = still[lively].sum() - 1 > _STOPPED * (lively.sum() - 1)
+                excused = stopped or (is_off(profile, value) and self._idle(name, rows.held[:, -1]))
+            if excused:
                 self.ailments[name] = "resting"
                 continue
             at_limit = not profile.low < value < profile.high

@@ -55,6 +55,7 @@ class Plan:
     orders: int = 0
     last_links: list[Pair] = field(default_factory=list)
     waiting_for: str = ""
+    provisional: bool = False  # the baseline is from rows unlike the live ones, and is not tested against
     wanted: dict[str, int] = field(default_factory=dict)  # signal -> the first row that it may be learned from
     retry: dict[str, int] = field(default_factory=dict)  # signal -> the row before which it is not tried again
     firming: tuple[int, int, int] | None = None  # its first row, the last one of its next lesson, and the last lesson
@@ -113,7 +114,7 @@ class Learner:
     def review(self, baseline: Baseline, row: int, troubled: Collection[str]) -> None:
         """Ask for a lesson if one is due. The `troubled` signals have alerts, and are not learned unasked."""
         plan, start = self.plan, row - self.plan.length
-        if plan.order:
+        if plan.order or self.window.was_silent(start, row, self.fewest_rows):
             return
         learned: dict[str, list] = {}
         for model in baseline.models.values():

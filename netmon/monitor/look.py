@@ -6,10 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from netmon.model.arrays import Floats, Ints
-from netmon.monitor.backgrounds import ONSETS, weigh_backgrounds
+from netmon.model.arrays import Floats
+from netmon.monitor.backgrounds import weigh_backgrounds
 from netmon.monitor.baseline import Weights, combined, mirrored, slowed
-from netmon.monitor.candidates import SIZE_SPREAD, Candidate, precedents
+from netmon.monitor.candidates import Candidate, precedents
+from netmon.monitor.onsets import Onsets, log_sum, sharpest
 from netmon.monitor.scene import Scene
 
 # `normal` is as in the baseline. `joined` is a link that the baseline missed, but that was always there.
@@ -34,33 +35,32 @@ class Hypothesis:
     free: Terms
     size: tuple[float, float] = (0.0, 0.0)  # of a change, as a share of the link: at z = 0, and for each unit of z
     of_speed: bool = False
+    of_flow: bool = False  # between two signals that act on each other
+    candidate: Candidate | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
     sources: tuple[str, ...]
     outcome: Outcome
+    onsets: Onsets
     evidence: Floats  # for each onset: the log Bayes factor against no further change
     shift: Weights  # what it adds to the model as it stands
     size: float
     of_speed: bool
     candidate: Candidate | None
+    among_flows: bool  # both ends act on other signals that act on them in turn, as tanks do
 
-
-def log_sum(values: Floats, axis: int | None = None) -> Floats:
-    largest = values.max(axis=axis, keepdims=True)
-    return np.log(np.exp(values - largest).sum(axis=axis)) + largest.squeeze(axis)
-
-
-def onset_weights(count: int) -> Floats:
-    """The log of how many rows each onset stands for."""
-    return np.log(np.diff(ONSETS[:count], prepend=0))
+    @property
+    def likeliest_ago(self) -> int:
+        return int(self.onsets.ago[self.onsets.likeliest(self.evidence)])
 
 
 class Look:
     def __init__(self, scene: Scene, outcomes: Mapping[str, Outcome], candidates: Sequence[Candidate]) -> None:
         """`outcomes` are the changes that stand already."""
         self.scene, self.outcomes = scene, outcomes
+        self.two_way = scene.baseline.two_way(scene.model)
         self.directions: list[Weights] = []
         self.hypotheses: list[Hypothesis] = []
         self.wobbles: list[Terms] = []
@@ -68,17 +68,19 @@ class Look:
         self.wobbles += [{direction: 2.0} for direction in self.standing.values()]
         self._add_returns()
         self._add_losses_and_changes()
-        self.candidates = {c.source: c for c in candidates if self._is_new(c)}
-        self._add_appearances()
+        self._add_appearances([candidate for candidate in candidates if self._is_new(candidate)])
 
-    def findings(self, onsets: Ints, inputs: Collection[str]) -> list[Finding]:
+    def findings(self, onsets: Onsets, inputs: Collection[str]) -> list[Finding]:
         if not self.hypotheses:
             return []
         series = self.scene.contributions(self.directions)
-        evidence = weigh_backgrounds(self.scene, series, self._matrix(self.wobbles), onsets, inputs)
+        likely = self._matrix([h.mean for h in self.hypotheses if h.outcome in ("lost", "appeared", "normal")])
+        onsets = onsets.with_sharp(sharpest(likely @ series, self.scene.residuals, self.scene.weights, onsets.reach))
+        evidence = weigh_backgrounds(self.scene, series, self._matrix(self.wobbles), onsets.ago, inputs)
         means = self._matrix([*(h.mean for h in self.hypotheses), {}])
         frees = self._matrix([*(h.free for h in self.hypotheses), {}])
-        each = evidence.of(means, frees) + [*(h.log_weight for h in self.hypotheses), 0.0]
+        each = evidence.of(means, frees, np.array([*(h.of_flow for h in self.hypotheses), False]))
+        each[..., :-1] += np.array([h.log_weight for h in self.hypotheses])
         averaged = log_sum(each, axis=0)
         averaged = averaged[:, :-1] - averaged[:, -1:]
         groups: dict[tuple[tuple[str, ...], Outcome], list[int]] = {}
@@ -90,7 +92,7 @@ class Look:
             total = by_group[sources, outcome]
             if outcome == "appeared" and (sources, "joined") in by_group:
                 total = total - np.logaddexp(0, by_group[sources, "joined"] + _JOINED_ODDS)
-            onset = int(np.argmax(total + onset_weights(len(total))))
+            onset = onsets.likeliest(total)
             best = numbers[int(np.argmax(averaged[onset, numbers]))]
             z, precision = evidence.along(means[best], frees[best], int(np.argmax(each[:, onset, best])), onset)
             at_zero, per_unit = self.hypotheses[best].size
@@ -100,9 +102,20 @@ class Look:
                 continue  # a wobble, which is among the backgrounds
             amounts = means[best] + z * precision / (1 + precision) * frees[best]
             shift = combined(*((amount, d) for amount, d in zip(amounts, self.directions, strict=True) if amount))
-            of_speed, candidate = self.hypotheses[best].of_speed, self.candidates.get(sources[0])
-            findings.append(Finding(sources, outcome, total, shift, size, of_speed, candidate))
+            of_speed, candidate = self.hypotheses[best].of_speed, self.hypotheses[best].candidate
+            findings.append(
+                Finding(
+                    sources, outcome, onsets, total, shift, size, of_speed, candidate, self._among_flows(sources[0])
+                )
+            )
         return findings
+
+    def _among_flows(self, source: str) -> bool:
+        baseline, target = self.scene.baseline, self.scene.model.target
+        other = baseline.model_like(source, self.scene.model)
+        return bool(other and baseline.pipes(other) and baseline.pipes(self.scene.model)) and baseline.share_units(
+            source, target
+        )
 
     def _direction(self, weights: Weights) -> int:
         self.directions.append(weights)
@@ -127,7 +140,9 @@ class Look:
     ) -> None:
         """Add a hypothesis that takes the place of whatever change stands for its sources."""
         undone = {self.standing[source]: -1.0 for source in sources if source in self.standing}
-        self.hypotheses.append(Hypothesis(sources, outcome, float(np.log(weight)), mean | undone, free, size, of_speed))
+        of_flow = outcome != "changed" and all(source in self.two_way for source in sources)
+        log_weight = float(np.log(weight))
+        self.hypotheses.append(Hypothesis(sources, outcome, log_weight, mean | undone, free, size, of_speed, of_flow))
 
     def _add_returns(self) -> None:
         for source, direction in self.standing.items():
@@ -170,21 +185,24 @@ class Look:
             return True
         return scene.energy(candidate.response, candidate.rows) > _MOSTLY_NEW * scene.energy(had, candidate.rows)
 
-    def _add_appearances(self) -> None:
-        for source, candidate in self.candidates.items():
-            response = self._direction(candidate.response)
+    def _add_appearances(self, candidates: Sequence[Candidate]) -> None:
+        for c in candidates:
+            response = self._direction(c.response)
             self.hypotheses.append(
-                Hypothesis((source,), "appeared", -candidate.flattery, {response: 1.0}, {response: SIZE_SPREAD})
+                Hypothesis(
+                    (c.source,),
+                    "appeared",
+                    -c.cost,
+                    {response: 1},
+                    {response: c.spread},
+                    candidate=c,
+                    of_flow=c.is_pipe,
+                )
             )
-        untried = [
-            c for source, c in self.candidates.items() if source not in {*self.standing, *self.scene.model.revised}
-        ]
-        for candidate, forms in zip(untried, precedents(self.scene, untried) if untried else [], strict=True):
+        untried = [c for c in candidates if c.source not in {*self.standing, *self.scene.model.revised}]
+        for c, forms in zip(untried, precedents(self.scene, untried) if untried else [], strict=True):
             for form in forms:
                 response = self._direction(form.response)
-                log_weight = form.evidence - candidate.flattery - np.log(len(forms))
-                self.hypotheses.append(
-                    Hypothesis(
-                        (candidate.source,), "joined", log_weight, {response: form.size}, {response: form.spread}
-                    )
-                )
+                log_weight = form.evidence - c.cost - np.log(len(forms))
+                mean, free = {response: form.size}, {response: form.spread}
+                self.hypotheses.append(Hypothesis((c.source,), "joined", log_weight, mean, free, candidate=c))

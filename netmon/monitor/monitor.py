@@ -84,6 +84,12 @@ class Monitor:
             raise NetmonError("netmon is still learning, so there is nothing to act on yet")
         return Desk(self._sentry, self._deeds, self._row).act(action)
 
+    def hold_as_provisional(self) -> None:
+        """Show the baseline, but test nothing against it until it has been learned again from the rows to come."""
+        plan = self._learner.plan
+        plan.provisional, plan.firming = True, None
+        plan.wanted = dict.fromkeys(self._window.names, self._window.end)
+
     def take_requests(self) -> list[FitRequest]:
         """The fits that are wanted now. Hand each one's result to `deliver`, or tell `fail` why there is none."""
         requests, order, every = [], self._learner.plan.order, self.config.every
@@ -277,6 +283,8 @@ class Monitor:
         baseline = self._sentry.baseline
         events = self._sentry.install(taught, order.switches, self._row, firming=order.firming)
         baseline.lessons = {number: baseline.lessons[number] for number in self._lessons_in_use(baseline)}
+        if order.switches.keys() >= baseline.profiles.keys():
+            learner.plan.provisional = False
         if order.firming:
             learner.firmed(order)
         return events

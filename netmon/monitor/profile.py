@@ -8,6 +8,7 @@ import numpy as np
 from netmon.identify.basis import LagBasis
 from netmon.identify.kernels import dictionary
 from netmon.model.arrays import Bools, Floats
+from netmon.model.recording import Recording
 from netmon.monitor.window import NEVER, Window
 
 SUMMARY_COLUMNS = 8
@@ -16,6 +17,8 @@ RESTS_FOR_EVER = NEVER // 4
 _SPIKE = 7.0
 # A signal that has rested for this share of what was learned may rest for ever, as a setpoint does.
 _RESTS = 0.05
+_LEVELS = 50  # a signal with more values than this is analogue
+_BENT = 0.75
 _FURTHEST = 1e6  # standard deviations
 
 
@@ -34,6 +37,16 @@ class Profile:
     def is_exceeded(self, values: Floats) -> bool:
         """Is much of this outside the range that was learned?"""
         return bool(np.mean((values < self.low) | (values > self.high)) > 0.25)
+
+
+def is_smoothed(recording: Recording) -> bool:
+    """Do most analogue signals run in straight lines or have holes, as after a historian's compression?"""
+    values = recording.values[:, [len(np.unique(column)) > _LEVELS for column in recording.values.T]]
+    steps = np.diff(values, axis=0)
+    # An export rounds its numbers, so a straight line is straight only to within a small share of a step.
+    bent = np.abs(np.diff(steps, axis=0)) > 0.02 * np.abs(steps[1:])
+    moved = steps[1:] != 0
+    return bool(values.size and np.median(bent.sum(axis=0) / np.maximum(moved.sum(axis=0), 1)) < _BENT)
 
 
 def learn_profile(window: Window, name: str, basis: LagBasis, *, is_input: bool) -> Profile:

@@ -17,6 +17,8 @@ def reconcile(sentry: Sentry, before: Head, row: int) -> tuple[list[str], list[E
         if reason := next(filter(None, reasons), None):
             outdated.setdefault(reason, []).append(name)
     notes, events = [], []
+    if (config := sentry.config).learn != before.learn:
+        sentry.learner.plan.length = config.learn or min(sentry.learner.plan.length, config.window)
     for reason, names in outdated.items():
         listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
         notes.append(f"learning {listed} again, because {reason}")

@@ -25,6 +25,9 @@ _ROWS_PER_TREND = 400
 _LEAST_NOISE = 1e-4  # of the signal's scale: a formula's output is never predicted better than this
 
 
+_MODEL_ERROR = 0.04  # no link is taken to be linear to within less than this share of its effect
+
+
 class TooFewRowsError(Exception):
     pass
 
@@ -74,6 +77,11 @@ def fit_model(
         residuals = columns[-1] - fitted.mean @ columns[:-1]
         free = usable.sum() - len(normal) + np.square(fitted.root).sum()
         noise = max(float(np.sqrt(weights @ residuals**2 / max(free, 1))), least_noise)
+        parts = fitted.mean[:size].reshape(len(priors), 1, -1)
+        spread = [
+            np.std(part @ block) for part, block in zip(parts[1:], np.split(used[:size], len(priors))[1:], strict=True)
+        ]
+        noise = max(noise, _MODEL_ERROR * float(max(spread, default=0)))
         weights = block_weights(residuals / noise, usable)
 
     roots, own = np.array(list(priors.values())), slice(basis.size)

@@ -29,6 +29,7 @@ from netmon.monitor.window import Window
 HORIZONS = (16, 32, 64, 128, 256, 512, 1024, 2048)
 LONGEST = HORIZONS[-1]
 SHORTEST_FOR_PAIRS = 64
+_BOTH_ENDS = 1.15  # the bar for two χ² together, over that for one
 _SIGNALS_AT_ONCE = 64
 _CELLS_AT_ONCE = 2_000_000
 
@@ -182,6 +183,9 @@ class Screen:
         """Subjects × ends: the best source's χ² as a share of its bar, and which source that is."""
         best, sources = np.empty((2, len(ends), len(self.subjects)))
         for first, past, difference in sums.summaries.scores(sums.pushes, self.targets, ends - sums.start, horizon):
+            both_ends = difference[:, self.targets]
+            both_ends = (both_ends + both_ends.transpose(0, 2, 1)) / _BOTH_ENDS
+            difference[:, self.targets] = np.maximum(difference[:, self.targets], both_ends)
             scores = np.maximum(past / bars[0], difference / bars[1])
             scores *= ~self.closed_pairs
             run = slice(first, first + len(scores))

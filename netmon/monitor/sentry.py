@@ -7,7 +7,7 @@ from typing import cast
 from netmon.model.event import Event, Kind, Severity
 from netmon.monitor import wording
 from netmon.monitor.alerts import Alert, Alerts
-from netmon.monitor.baseline import Baseline, LinkKey, Model, ModelKey, Position
+from netmon.monitor.baseline import Baseline, LinkKey, Model, ModelKey, Position, combined
 from netmon.monitor.config import MonitorConfig
 from netmon.monitor.coverage import FALLEN, RECOVERED, rows_to_notice
 from netmon.monitor.health import Ailment, Diagnosis, Health
@@ -50,9 +50,13 @@ class Sentry:
         self.revision += 1
 
     def next_row(self, after: int, limit: int, available: int) -> int:
+        if self.learner.plan.provisional:
+            return limit
         return self.watch.next_row(after, self.health.next_row(after, limit), available)
 
     def check(self, row: int, *, review: bool) -> list[Event]:
+        if self.learner.plan.provisional:
+            return []
         events = self._check_coverage(row) if review else []
         for diagnosis in self.health.check(row, again=review):
             events += self._on_diagnosis(diagnosis, row)
@@ -172,7 +176,11 @@ class Sentry:
     def _join(self, verdict: Verdict, row: int) -> None:
         assert verdict.finding.candidate
         source = verdict.finding.sources[0]
-        model = shifted(verdict.model, verdict.finding.shift, verdict.finding.candidate.errors)
+        model = shifted(
+            verdict.model,
+            verdict.finding.shift,
+            [*verdict.finding.candidate.errors, combined((0.2, verdict.finding.shift))],
+        )
         scene = self.scene(model, row, LONGEST)
         if scene.energy(model.weights_of(source), LONGEST) > _SHOWN_ENERGY * model.inflation**2:
             model = with_link(model, source, scene, self.baseline, self.config.period)
@@ -213,6 +221,9 @@ class Sentry:
 
     def _check_coverage(self, row: int) -> list[Event]:
         self.energies = self.watch.energies(row)
+        if self.window.was_silent(row - LONGEST, row, LONGEST // 16):
+            self.energies = {}  # an outage says nothing of the links, and has an alert of its own
+            return []
         # A link that is switched off, or has an alert, is accounted for.
         troubled = self.troubled()
         models = [self.watch.active_model(name, row) for name in self.baseline.profiles if name not in troubled]

@@ -17,7 +17,7 @@ def signal_statuses(sentry: Sentry) -> tuple[SignalStatus, ...]:
     def standing(name: str) -> tuple[Health, str]:
         if name in alerts:
             return cast(Health, alerts[name].kind.removeprefix("signal_")), alerts[name].message
-        if sentry.watch.models_of(name):
+        if sentry.watch.models_of(name) and not sentry.learner.plan.provisional:
             return "ok", ""
         if name in sentry.baseline.left_out and name not in sentry.learner.plan.wanted:
             return "left_out", sentry.baseline.left_out[name]
@@ -61,6 +61,8 @@ def watched_share(links: tuple[LinkStatus, ...]) -> float | None:
 
 
 def _ailing(sentry: Sentry, model: Model) -> str | None:
+    if sentry.learner.plan.provisional:
+        return "it was learned from a compressed export, and is being learned again from live readings"
     ailments = sentry.health.ailments
     return (
         next((f"{name} is {ailments[name]}" for name, _ in model.weights if name in ailments), None)

@@ -8,21 +8,22 @@ import numpy as np
 
 from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
-from netmon.monitor.backgrounds import LEVEL_ROWS, ONSETS
+from netmon.monitor.backgrounds import LEVEL_ROWS
 from netmon.monitor.bars import Bars
 from netmon.monitor.baseline import BLOCK, Baseline, LinkKey, Model, ModelKey, Weights, combined, rows_in_regime
 from netmon.monitor.candidates import find_candidates
 from netmon.monitor.look import Finding, Look, Outcome
+from netmon.monitor.onsets import Onsets
 from netmon.monitor.scene import Scene
 from netmon.monitor.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Screen, Subject, horizon_ends
-from netmon.monitor.verdict import Verdict, decide, suspected_sources
+from netmon.monitor.verdict import Verdict, decide, worth_asking
 from netmon.monitor.window import Window
 
 _FAINT = 0.05  # a link with less energy than this may yet appear
 _SMALL_PLANT = 40  # up to this many signals, a look weighs them all as sources
 _ENERGY_HORIZON = 1024
 _RATCHET = 1.3
-_PROMISING = 0.45  # with this share of the evidence needed, a look is followed up
+_PROMISING = 0.35  # with this share of the evidence needed, a look is followed up
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,14 +120,27 @@ class Watch:
                 if trip.suspect:
                     state.suspects = list(dict.fromkeys([trip.suspect, *state.suspects]))[:4]
                 due[trip.key] = max(due.get(trip.key, 0), 2 * trip.horizon)
-        findings = {key: self._look(self.baseline.models[key], row, reach, ()) for key, reach in due.items()}
-        # A pipe carries both ways, so the far end of the likeliest link is asked too.
-        for key, found in list(findings.items()):
-            for source in suspected_sources(found, self.baseline.models[key], self.bars):
-                if (other := self.active_model(source, row)) and not _speaks_of(findings.get(other.key), key[0]):
-                    due[other.key] = max(due[key], due.get(other.key, 0))
-                    findings[other.key] = self._look(other, row, due[other.key], (key[0],))
-        by_target = {key[0]: found for key, found in findings.items() if found}
+        models, findings = self.baseline.models, {}
+        questions: dict[ModelKey, dict[str, int]] = {}
+        for key, reach in due.items():
+            findings[key] = self._look(models[key], row, reach, {})
+        # A pipe carries both ways, so the far end of a likely link is asked too, and then this end about its answer.
+        for _ in range(2):
+            asked: dict[ModelKey, dict[str, int]] = {}
+            for key, found in findings.items():
+                for finding in worth_asking(found, models[key], self.bars):
+                    other, ago = self.active_model(finding.sources[0], row), finding.likeliest_ago
+                    if (
+                        other
+                        and self._may_answer(other, key[0], finding)
+                        and not _speaks_of(findings.get(other.key), key[0], finding)
+                    ):
+                        asked.setdefault(other.key, {})[key[0]] = ago
+            for key, wanted in asked.items():
+                due[key] = max(due.get(key, 0), *(ago + ago // 2 for ago in wanted.values()))
+                questions[key] = questions.get(key, {}) | wanted
+                findings[key] = self._look(models[key], row, due[key], questions[key])
+        by_target = {key[0]: (models[key], found) for key, found in findings.items() if found}
         verdicts = []
         for key, found in findings.items():
             state = self.attention.setdefault(key, Attention())
@@ -163,7 +177,9 @@ class Watch:
 
     def energies(self, row: int) -> dict[LinkKey, float]:
         """What each link has lately contributed to a row, if the screen measured it at this one."""
-        return self._by_link(self._energies[row]) if row in self._energies else {}
+        measured = self._by_link(self._energies[row]) if row in self._energies else {}
+        fresh = {key for key, state in self.attention.items() if row - state.settled < _ENERGY_HORIZON}
+        return {link: energy for link, energy in measured.items() if link[0] not in fresh}
 
     def _by_link(self, values: Floats) -> dict[LinkKey, float]:
         keys = ((self.screen.subjects[number].model.key, source) for number, source in self.screen.links)
@@ -198,22 +214,28 @@ class Watch:
                     trips.append(_Trip(int(rows[at]), keys[number], horizon, float(scores[number, at]), suspect))
         self._trips += sorted(trips, key=lambda trip: (trip.row, -trip.score))
 
-    def _look(self, model: Model, row: int, reach: int, wanted: tuple[str, ...]) -> list[Finding]:
+    def _look(self, model: Model, row: int, reach: int, wanted: dict[str, int]) -> list[Finding]:
+        """`wanted` are sources to be sure to weigh, each with how many rows ago its link may have changed."""
         state = self.attention.get(model.key) or Attention()
         reach = min(max(reach, 64), LONGEST, row - state.settled)
         if reach < 2 * BLOCK:
             return []
-        onsets = ONSETS[: np.searchsorted(ONSETS, reach) + 1]
+        onsets = Onsets.reaching(reach).with_sharp(wanted.values())
         pool = self._pool(model, [*wanted, *state.suspects, *state.changes])
-        scene = Scene(self.window, self.baseline, self.subject(model), pool, row - int(onsets[-1]) - LEVEL_ROWS, row)
+        scene = Scene(self.window, self.baseline, self.subject(model), pool, row - onsets.reach - LEVEL_ROWS, row)
         if scene.usable[-reach:].sum() < BLOCK:
             return []
         standing = {source: change.outcome for source, change in state.changes.items()}
         try:
-            candidates = find_candidates(scene, pool, wanted, int(onsets[-1]), self.bars.pair_screen)
+            candidates = find_candidates(scene, pool, list(wanted), onsets.reach, self.bars.pair_screen)
             return Look(scene, standing, candidates).findings(onsets, self.knowledge.inputs)
         except np.linalg.LinAlgError:
             return []  # readings so wild that their products lose all precision: these rows tell nothing
+
+    def _may_answer(self, model: Model, source: str, asking: Finding) -> bool:
+        if asking.outcome == "appeared":
+            return model.target not in self.knowledge.inputs and source not in closed_sources(model, self.knowledge)
+        return source in model.watched or source in self.subject(model).changes
 
     def _pool(self, model: Model, suspects: list[str]) -> list[str]:
         """The sources that a look considers for a new link."""
@@ -243,5 +265,8 @@ def build_screen(baseline: Baseline, subjects: Iterable[Subject], knowledge: Kno
     return Screen(baseline, watched, closed)
 
 
-def _speaks_of(findings: list[Finding] | None, source: str) -> bool:
-    return any(source in finding.sources for finding in findings or ())
+def _speaks_of(findings: list[Finding] | None, source: str, asking: Finding) -> bool:
+    return any(
+        (finding.sources, finding.outcome) == ((source,), asking.outcome) and asking.likeliest_ago in finding.onsets.ago
+        for finding in findings or ()
+    )

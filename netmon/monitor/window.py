@@ -81,6 +81,11 @@ class Window:
         rows = self.stretch(names, start, stop)
         return np.where(rows.age == 0, rows.held, np.nan).T
 
+    def was_silent(self, start: int, stop: int, rows: int) -> bool:
+        """At some row among these, had no signal at all been read for that many rows?"""
+        ages = self._rows.age[:, max(start, self.first) - self._origin : stop - self._origin]
+        return bool((ages.min(axis=0) >= rows).any())
+
     def _make_room(self, rows: int) -> Stretch:
         """Gives the newest row."""
         signals, room = self._rows.held.shape

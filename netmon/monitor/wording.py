@@ -10,6 +10,10 @@ LAST_MOMENT = 2.5e11  # the calendar ends soon after
 _DATED = 1e8  # a time before 1973 counts from the start of a recording
 
 
+def count(number: int, thing: str) -> str:
+    return f"{number} {thing}{'' if number == 1 else 's'}"
+
+
 def moment(time: float, period: float) -> str:
     if not _DATED < time < LAST_MOMENT:
         return f"row {time:.0f}" if period == 1 else f"{format_duration(max(time, 0))} from the start"
