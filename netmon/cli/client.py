@@ -8,8 +8,8 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from netmon.model.errors import NetmonError
+from netmon.model.text import printable
 from netmon.service.folder import StateFolder
-from netmon.service.logs import printable
 from netmon.service.settings import load_settings
 
 _TIMEOUT = 60

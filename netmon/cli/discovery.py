@@ -16,8 +16,8 @@ from netmon.ingest.drops import REASONS
 from netmon.ingest.problems import ADVICE
 from netmon.ingest.survey import Summary, Survey
 from netmon.model.duration import format_duration
+from netmon.model.text import printable
 from netmon.monitor.align import choose_period, typical_interval
-from netmon.service.logs import printable
 from netmon.service.settings import Settings
 
 GOOD, COUNTER = "good", "only rises: a counter?"

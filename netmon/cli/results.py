@@ -17,10 +17,6 @@ CsvFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write t
 ReportFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a self-contained HTML report.")]
 
 
-def split_names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def split_pairs(texts: Iterable[str] | None, separator: str = "->") -> list[Pair]:
     pairs = []
     for text in texts or ():

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from netmon.model.duration import format_duration
+from netmon.model.text import printable
 from netmon.model.thresholded import ThresholdedTopology
 from netmon.model.topology import Topology
-from netmon.service.logs import printable
 
 
 def print_topology(topology: Topology) -> None:

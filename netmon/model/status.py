@@ -21,6 +21,7 @@ class Intake:
     last_reading: float | None = None  # when it arrived, in epoch seconds
     queued: int = 0  # messages that wait to be decoded
     dropped: Mapping[str, int] = field(default_factory=dict)  # one of a few fixed words -> messages or readings
+    clock_offsets: Mapping[str, float] = field(default_factory=dict)  # device -> seconds that its clock is ahead
 
 
 @dataclass(frozen=True)

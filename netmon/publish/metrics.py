@@ -162,6 +162,8 @@ def _intake(snapshot: Snapshot, status: Status) -> Iterator[Family]:
     dropped = Counter(intake.dropped)
     dropped.update(snapshot.dropped)
     yield _keyed("dropped_total", "Messages or readings that were not used.", "reason", dropped)
+    offsets = intake.clock_offsets
+    yield _keyed("clock_offset_seconds", "How far a device's clock is ahead of the plant's.", "device", offsets)
     yield _single("rows_total", "Rows of aligned readings.", snapshot.rows)
 
 

@@ -34,7 +34,6 @@ Result = TypeVar("Result")
 
 RECENT_EVENTS = 2000
 _STEP, _SAVE_EVERY = 0.25, 5.0  # seconds
-_SPREAD_FROM = 50  # signals; a smaller fit is done before it could be shared out
 
 
 class Daemon:
@@ -182,10 +181,9 @@ class Daemon:
     async def _fit(self) -> NoReturn:
         while True:
             request = await self._requests.get()
-            spread = len(self._watch.snapshot.signals) >= _SPREAD_FROM
             result: FitResult | str
             try:
-                result, self._fit_problem = await self._workers.run(partial(run_fit, request), spread), ""
+                result, self._fit_problem = await self._workers.run(partial(run_fit, request)), ""
             except FitError as error:
                 result = self._fit_problem = str(error)
             self._outcomes.append(Outcome(request, result))

@@ -2,47 +2,134 @@
 
 import multiprocessing
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from netmon.model.errors import NetmonError
+
+_PATIENCE = 5  # seconds, for a scheduler or for its first worker
+_ATTEMPTS = 3
+
+
+class WorkerDiedError(NetmonError):
+    pass
+
+
+class _ClusterError(Exception):
+    """No NetmonError until it has left the fit, which would take one for a fault of the data."""
 
 
 @contextmanager
 def open_executor(workers: int | None, cluster: str | None) -> Iterator[Executor | None]:
     """The processes start only once a job is submitted, so a small plant pays nothing."""
-    if cluster:
-        with _Cluster(cluster) as executor:
-            yield executor
-    elif (workers := workers or cores()) > 1:
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-            yield pool
-    else:
-        yield None
+    executor: Executor | None = None
+    try:
+        if cluster:
+            executor = Cluster(cluster)
+        elif (workers := workers or cores()) > 1:
+            executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent)
+        yield executor
+    except BrokenExecutor:
+        raise WorkerDiedError("a worker died, perhaps for lack of memory; fewer --workers need less") from None
+    except _ClusterError as error:
+        raise NetmonError(f"the Dask cluster at {cluster} cannot be used: {error}") from None
+    finally:
+        if executor:
+            executor.shutdown(cancel_futures=True)
 
 
 def cores() -> int:
     return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-class _Cluster(Executor):
-    def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
+def require_dask() -> None:
+    if not find_spec("distributed"):
+        raise NetmonError("--dask needs Dask; install netmon with its extra, as netmon[dask]")
 
-            self._client: Any = Client(address, timeout=5, set_as_default=False)  # type: ignore[no-untyped-call]
-        except ImportError:
-            raise NetmonError("--dask needs Dask; install netmon with its extra, as netmon[dask]") from None
-        except (OSError, ValueError) as error:
-            raise NetmonError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _talking() -> Iterator[None]:
+    try:
+        yield
+    except _ClusterError:
+        raise
+    except Exception as error:  # Dask has many kinds, and passes on those of its workers
+        raise _ClusterError(f"{type(error).__name__}: {error}") from None
+
+
+@dataclass
+class _Shared:
+    data: object
+    future: Any = None
+
+
+class Cluster(Executor):
+    def __init__(self, address: str) -> None:
+        require_dask()
+        from distributed import Client
+
+        with _talking():
+            self._client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+
+    def size(self) -> int:
+        """The number of workers. Dask gives a dead one's jobs to the others, but with none it would wait for ever."""
+        with _talking():
+            self._client.wait_for_workers(1, timeout=_PATIENCE)
+            return len(self._client.nthreads())
 
     def share(self, data: object) -> object:
-        return self._client.scatter([data], broadcast=True, hash=False)[0]
+        """Stands for `data` in a job's arguments, and sends it to each worker once."""
+        return _Shared(data)
 
     def submit(self, job: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-        return self._client.submit(job, *arguments, pure=False, **options)
+        def start() -> Any:
+            with _talking():
+                return self._client.submit(job, *map(self._send, arguments), pure=False, **options)
+
+        return _Job(self, start)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._client.close()
+
+    def _send(self, argument: object) -> object:
+        if not isinstance(argument, _Shared):
+            return argument
+        if argument.future is None or argument.future.status != "finished":
+            self.size()
+            (argument.future,) = self._client.scatter([argument.data], broadcast=True, hash=False)
+        return argument.future
+
+
+class _Job:
+    def __init__(self, cluster: Cluster, start: Callable[[], Any]) -> None:
+        self._cluster, self._start, self._future = cluster, start, start()
+
+    def result(self) -> Any:
+        attempts = 1
+        with _talking():
+            while True:
+                try:
+                    return self._future.result(timeout=1)
+                except TimeoutError:
+                    self._cluster.size()
+                except CancelledError:  # shared data is lost with the last worker that held it
+                    if (attempts := attempts + 1) > _ATTEMPTS:
+                        raise
+                    self._cluster.size()
+                    self._future = self._start()

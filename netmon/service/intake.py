@@ -123,5 +123,5 @@ class Intake:
         dropped = dict(self._decoder.drops.counts)
         for reason, count in self._aligner.dropped.items():
             dropped[reason] = dropped.get(reason, 0) + count
-        queued = len(self.reader.inbox)
-        return status.Intake(self.reader.messages, self._decoder.readings, self._last_reading, queued, dropped)
+        counts = self.reader.messages, self._decoder.readings
+        return status.Intake(*counts, self._last_reading, len(self.reader.inbox), dropped, self._aligner.offsets)

@@ -1,7 +1,6 @@
 """Logs on standard error: readable on a terminal, and JSON lines elsewhere."""
 
 import logging
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -10,13 +9,9 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict, Processor
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from netmon.model.text import printable
+
 _LONGEST_VALUE = 500
-
-
-def printable(text: str) -> str:
-    """The text with whatever a terminal would obey written as an escape."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class RepeatLimit(logging.Filter):

@@ -1,13 +1,14 @@
 """Tells the log, and systemd, what the daemon is doing."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import structlog
 
 from netmon.model.duration import format_duration
 from netmon.model.event import Event
 from netmon.model.snapshot import Snapshot
+from netmon.service.daemon import Daemon
 from netmon.service.systemd import notify
 
 log = structlog.get_logger()
@@ -19,8 +20,9 @@ _CLOCK_JUMP = 5  # seconds
 class Narrator:
     """Call it after each of the daemon's steps, so that the watchdog is fed only while all of them go round."""
 
-    def __init__(self, problems: Callable[[], Sequence[str]]) -> None:
-        self._problems = problems
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._wrong_clocks: set[str] = set()
         self._last = Snapshot()
         self._progress, self._progress_due, self._notify_due = 0.0, 0.0, 0.0
         self._clock_offset = time.time() - time.monotonic()
@@ -40,13 +42,21 @@ class Narrator:
             tell = log.warning if event.state == "firing" else log.info
             tell(event.message, kind=event.kind, state=event.state, id=event.id, incident=event.incident)
 
-        offset, before = time.time() - now, self._clock_offset
-        self._clock_offset = offset
-        if abs(offset - before) > _CLOCK_JUMP:
-            direction = "ahead" if offset > before else "back"
-            log.warning("The system clock jumped", direction=direction, by=format_duration(abs(offset - before)))
-
         if now >= self._notify_due:
             self._notify_due = now + 1
+            self._tell_of_clocks()
             doing = f"Learning, {learning.progress:.0%}" if learning else f"Watching, {len(snapshot.alerts)} alerts"
-            notify(WATCHDOG=1, STATUS="; ".join([doing, *self._problems()]))
+            notify(WATCHDOG=1, STATUS="; ".join([doing, *self._daemon.problems()]))
+
+    def _tell_of_clocks(self) -> None:
+        before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
+        if abs(jump := self._clock_offset - before) > _CLOCK_JUMP:
+            log.warning("The system clock jumped", **_shift(jump))
+        offsets = self._daemon.status().intake.clock_offsets
+        for device in offsets.keys() - self._wrong_clocks:
+            log.warning("A device's clock is off; netmon corrects for it", device=device, **_shift(offsets[device]))
+        self._wrong_clocks = set(offsets)
+
+
+def _shift(seconds: float) -> dict[str, str]:
+    return {"direction": "ahead" if seconds > 0 else "back", "by": format_duration(abs(seconds))}

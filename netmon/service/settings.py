@@ -117,7 +117,7 @@ class Settings(BaseSettings):
         given: dict[str, Any] = {name: parse_rows(span, period) for name, span in spans.items() if span}
         if self.budget:
             given["budget"] = parse_budget(self.budget, period)
-        knowledge = Knowledge(frozenset(self.inputs), {}, frozenset(self.required), frozenset(self.forbidden))
+        knowledge = Knowledge.stated(self.inputs, required=self.required, forbidden=self.forbidden)
         return MonitorConfig(period, knowledge=knowledge, signals=signals, gates=self.gates, **given)
 
     @property

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsError
 
 from netmon.model.errors import NetmonError
+from netmon.model.text import split_names
 
 Model = TypeVar("Model", bound=BaseSettings)
 
@@ -47,11 +48,7 @@ class _Variables(EnvSettingsSource):
     def decode_complex_value(self, field_name: str, field: Any, value: Any) -> Any:
         if NoDecode in getattr(field, "metadata", ()):
             return value
-        return json.loads(value) if value.lstrip()[:1] in "[{" else split_list(value)
-
-
-def split_list(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
+        return json.loads(value) if value.lstrip()[:1] in "[{" else split_names(value)
 
 
 def _read_file(path: Path) -> dict[str, Any]:

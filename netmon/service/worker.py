@@ -1,17 +1,16 @@
 """The worker process: takes pickled tasks on standard input, and answers each on standard output."""
 
-import multiprocessing
 import os
 import pickle
 import queue
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor, wait
-from functools import cache
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
-_CLUSTER_PATIENCE = 5  # seconds
+from netmon.model.errors import NetmonError
+from netmon.service.executors import Cluster, WorkerDiedError, open_executor
 
 
 class Task(NamedTuple):
@@ -46,39 +45,10 @@ def serve() -> None:
 
 def _perform(task: Task) -> Answer:
     try:
-        if task.cluster:
-            return _on_cluster(task)
-        return Answer(task.job(_pool(task.processes) if task.processes > 1 else None), workers=task.processes)
-    except BrokenExecutor:
+        with open_executor(task.processes, task.cluster) as executor:
+            result = task.job(executor)
+            return Answer(result, workers=executor.size() if isinstance(executor, Cluster) else task.processes)
+    except WorkerDiedError:
         os._exit(1)  # the daemon starts afresh, as it does when this process is killed
     except Exception as error:
-        return Answer(error=f"{type(error).__name__}: {error}")
-
-
-@cache
-def _pool(processes: int) -> Executor:
-    return ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _end_with_parent)
-
-
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _on_cluster(task: Task) -> Answer:
-    from distributed import Client
-
-    client: Any = Client(task.cluster, timeout=_CLUSTER_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
-    running = ThreadPoolExecutor(1).submit(task.job, client.get_executor(pure=False))
-    while True:
-        finished = wait([running], timeout=1).done
-        # Dask gives a dead worker's tasks to the others, but with none left it would wait for ever.
-        client.wait_for_workers(1, timeout=_CLUSTER_PATIENCE)
-        if finished:
-            answer = Answer(running.result(), workers=len(client.nthreads()))
-            client.close()
-            return answer
+        return Answer(error=str(error) if isinstance(error, NetmonError) else f"{type(error).__name__}: {error}")

@@ -10,14 +10,13 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import TypeVar
 
 import structlog
 
 from netmon.model.duration import format_duration
-from netmon.model.errors import NetmonError
 from netmon.model.status import Fits
+from netmon.service.executors import cores, require_dask
 from netmon.service.worker import Answer, Task
 
 log = structlog.get_logger()
@@ -47,19 +46,19 @@ class Workers:
     """One job at a time. A worker that dies or hangs is replaced, and a cluster that fails is done without."""
 
     def __init__(self, processes: int | None, cluster: str | None, timeout: float) -> None:
-        if cluster and not find_spec("distributed"):
-            raise NetmonError("--dask needs Dask; install netmon with its extra, as netmon[dask]")
-        self._processes = processes or _cores()
+        if cluster:
+            require_dask()
+        self._processes = processes or cores()
         self._cluster, self._timeout = cluster, timeout
         self._cluster_problem, self._cluster_due, self._cluster_size = "", 0.0, 0
         self._process: subprocess.Popen[bytes] | None = None
         self.status = Fits()
 
-    async def run(self, job: Callable[[Executor | None], Result], spread: bool) -> Result:
-        """Calls `job` in the worker, with an executor if there is a cluster or it is large enough to `spread`."""
+    async def run(self, job: Callable[[Executor | None], Result]) -> Result:
+        """Calls `job` in the worker, with an executor over which it may spread."""
         started = time.monotonic()
         try:
-            answer = await self._on_cluster(job) or await self._here(Task(job, self._processes if spread else 1))
+            answer = await self._on_cluster(job) or await self._here(Task(job, self._processes))
         except FitError as error:
             log.error("A fit failed; the next window will be tried", problem=str(error))
             self.status = replace(self.status, failed=self.status.failed + 1, problem=f"a fit failed: {error}")
@@ -89,13 +88,13 @@ class Workers:
         except FitError as error:
             self.close()  # with whatever still waits for the cluster
             self._cluster_due = time.monotonic() + _CLUSTER_RETRY
-            self._cluster_problem = f"the Dask cluster cannot be used, so fits run on this machine ({error})"
+            self._cluster_problem = f"fits run on this machine, and not on the cluster: {error}"
             log.warning("The Dask cluster cannot be used; fits run on this machine meanwhile", problem=str(error))
             return None
         if answer.workers < self._cluster_size:
             log.warning("The Dask cluster has lost workers", before=self._cluster_size, now=answer.workers)
         elif self._cluster_problem or not self._cluster_size:
-            log.info("Fits run on the Dask cluster", workers=answer.workers)
+            log.info("Large fits run on the Dask cluster", workers=answer.workers)
         self._cluster_problem, self._cluster_size = "", answer.workers
         return answer
 
@@ -124,10 +123,6 @@ class Workers:
         if answer.error:
             raise FitError(answer.error)
         return answer
-
-
-def _cores() -> int:
-    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def _start_worker() -> subprocess.Popen[bytes]:

@@ -22,39 +22,39 @@ def workers():
 
 
 async def test_jobs_share_one_other_process(workers):
-    assert await workers.run(jobs.process_id, False) == await workers.run(jobs.process_id, False) != os.getpid()
+    assert await workers.run(jobs.process_id) == await workers.run(jobs.process_id) != os.getpid()
     assert workers.status.finished == 2
 
 
 async def test_a_failing_job_is_reported_until_the_next_succeeds(workers):
     with pytest.raises(FitError, match="not positive definite"):
-        await workers.run(jobs.fail, False)
+        await workers.run(jobs.fail)
     assert (workers.status.failed, workers.status.worker_restarts) == (1, 0)
     assert "not positive definite" in workers.status.problem
-    await workers.run(jobs.process_id, False)
+    await workers.run(jobs.process_id)
     assert not workers.status.problem
 
 
 async def test_a_killed_worker_costs_only_time(workers, tmp_path):
-    assert await workers.run(partial(jobs.once, tmp_path / "marker", signal.SIGKILL), False) == "done"
+    assert await workers.run(partial(jobs.once, tmp_path / "marker", signal.SIGKILL)) == "done"
     assert (workers.status.failed, workers.status.worker_restarts) == (0, 1)
 
 
 async def test_a_hung_worker_is_killed_and_replaced(tmp_path):
     with closing(Workers(1, None, timeout=3)) as workers:
-        first = await workers.run(jobs.process_id, False)
-        assert await workers.run(partial(jobs.once, tmp_path / "marker", signal.SIGSTOP), False) == "done"
+        first = await workers.run(jobs.process_id)
+        assert await workers.run(partial(jobs.once, tmp_path / "marker", signal.SIGSTOP)) == "done"
         assert ended(first)
 
 
 async def test_a_job_that_always_kills_its_worker_is_given_up(workers):
     with pytest.raises(FitError, match="died"):
-        await workers.run(jobs.die, False)
+        await workers.run(jobs.die)
 
 
 async def test_a_large_job_runs_on_several_processes_and_survives_losing_one(workers, tmp_path):
     job = partial(jobs.spread, partial(jobs.meet, tmp_path, 3), 2)
-    running = asyncio.create_task(workers.run(job, True))
+    running = asyncio.create_task(workers.run(job))
     await eventually(lambda: len(list(tmp_path.iterdir())) == 2)
     first = {int(path.name) for path in tmp_path.iterdir()}
     os.kill(min(first), signal.SIGKILL)
@@ -69,7 +69,7 @@ import asyncio, functools, pathlib
 from netmon.service.workers import Workers
 from tests.support import jobs
 endless = functools.partial(jobs.meet, pathlib.Path({str(tmp_path)!r}), 3)
-asyncio.run(Workers(2, None, 100).run(functools.partial(jobs.spread, endless, 2), True))
+asyncio.run(Workers(2, None, 100).run(functools.partial(jobs.spread, endless, 2)))
 """
     parent = subprocess.Popen(
         [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

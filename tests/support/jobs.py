@@ -26,7 +26,7 @@ def once(marker, signal_number, _executor):
 
 
 def spread(job, count, executor):
-    return list(executor.map(job, range(count)))
+    return [each.result() for each in [executor.submit(job, index) for index in range(count)]]
 
 
 def meet(folder, count, _index):
@@ -35,3 +35,8 @@ def meet(folder, count, _index):
     while len(list(folder.iterdir())) < count:
         time.sleep(0.02)
     return os.getpid()
+
+
+def with_shared(job, executor):
+    """Runs `job` on data that the executor shares."""
+    return executor.submit(job, executor.share("data")).result()

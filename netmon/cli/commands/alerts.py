@@ -168,6 +168,6 @@ def _local(time: float) -> str:
 
 
 def _say(*lines: str) -> None:
-    from netmon.service.logs import printable
+    from netmon.model.text import printable
 
     print(*map(printable, lines), sep="\n")

@@ -24,7 +24,8 @@ def command(
     import asyncio
 
     from netmon.cli.checks import run_checks
-    from netmon.service.logs import configure_logs, printable
+    from netmon.model.text import printable
+    from netmon.service.logs import configure_logs
     from netmon.service.settings import load_settings
 
     duration = parse_duration(seconds)

@@ -1,12 +1,13 @@
 """`netmon detect`: the topology of a recording."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from netmon.cli.files import progress, reads_files
-from netmon.cli.results import AsJson, CsvFile, Forbidden, Inputs, ReportFile, Required, save, split_names, split_pairs
+from netmon.cli.results import AsJson, CsvFile, Forbidden, Inputs, ReportFile, Required, save, split_pairs
+from netmon.model.text import split_names
 
 if TYPE_CHECKING:
     from netmon.model.recording import Recording
@@ -48,7 +49,13 @@ def command(
     from netmon.publish.export import links_csv, topology_json
     from netmon.service.executors import open_executor
 
-    options = {"lags": lags, "threshold": threshold, "validation": validation, "start": start, "order": order}
+    options: dict[str, Any] = {
+        "lags": lags,
+        "threshold": threshold,
+        "validation": validation,
+        "start": start,
+        "order": order,
+    }
     with open_executor(workers, dask) as executor, progress("Finding links") as report_progress:
         topology = detect(
             recording,

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from netmon.cli.files import reads_files
-from netmon.cli.results import AsJson, Inputs, split_names
+from netmon.cli.results import AsJson, Inputs
 from netmon.model.duration import format_duration
 from netmon.model.errors import NetmonError
+from netmon.model.text import split_names
 
 if TYPE_CHECKING:
     from netmon.model.module import Estimate, Module
@@ -39,8 +40,8 @@ def command(
 ) -> None:
     """Give one link's transfer function, with its gain, time constants and uncertainty."""
     from netmon.api.module import identify_module
+    from netmon.model.text import printable
     from netmon.publish.export import to_json
-    from netmon.service.logs import printable
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise NetmonError(f"cannot tell the format of the plot {str(plot)!r}; end its name in .png, .svg or .pdf")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from netmon.cli.options import Broker, Config, State, Topics
+from netmon.model.text import split_names
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -37,7 +38,6 @@ def command(
     from netmon.service.launch import run_until_stopped, serve
     from netmon.service.logs import configure_logs
     from netmon.service.settings import load_settings
-    from netmon.service.sources import split_list
 
     flags = {
         "broker": {"url": broker, "topics": topics or None},
@@ -46,7 +46,7 @@ def command(
         "window": window,
         "every": every,
         "budget": budget,
-        "inputs": None if inputs is None else split_list(inputs),
+        "inputs": None if inputs is None else split_names(inputs),
         "alert_topic": alert_topic,
         "listen": listen,
         "state": state,

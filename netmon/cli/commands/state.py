@@ -25,9 +25,9 @@ def show(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the whole history.")] = False,
 ) -> None:
     """Check the state, and say what is in it. The daemon may be running."""
+    from netmon.model.text import printable
     from netmon.publish.export import to_json
     from netmon.service import store
-    from netmon.service.logs import printable
     from netmon.service.watch import Plant, firing_in, stored_rows
 
     path = _existing(_folder(config, state).database)
