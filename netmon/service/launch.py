@@ -19,6 +19,7 @@ from netmon.publish.web.site import Switchboard
 from netmon.service import server, store
 from netmon.service.daemon import RECENT_EVENTS, Daemon
 from netmon.service.folder import StateFolder
+from netmon.service.logs import configure_logs
 from netmon.service.narrator import Narrator
 from netmon.service.settings import Settings
 from netmon.service.systemd import notify
@@ -76,7 +77,10 @@ def _routes(daemon: Daemon) -> list[web.RouteDef]:
 
 
 async def serve(settings: Settings, stop: asyncio.Event) -> None:
+    configure_logs(settings.log_level, settings.secrets())
     async with open_service(settings) as service:
+        # aiohttp quotes a malformed request, which may hold the token.
+        configure_logs(settings.log_level, [*settings.secrets(), service.token])
         log.info("Started", version=version("netmon"), page=service.url, state=settings.state)
         notify(READY=1)
         await service.daemon.run(stop)

@@ -31,6 +31,7 @@ CREATE TABLE outbox (position INTEGER PRIMARY KEY, subscription TEXT NOT NULL, e
 """
 HISTORY_LIMIT = 100_000  # events, however young
 _COPIES = 5
+_RESTORE = "bring back an export with `netmon state restore FILE`, or move it away to learn again"
 _NOT_THE_FILES_FAULT = ("SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_BUSY")
 
 
@@ -155,9 +156,9 @@ def keep_copy(path: Path) -> Path:
     return copy
 
 
-def read(path: Path, events: int = HISTORY_LIMIT) -> Contents:
+def read(path: Path, events: int = HISTORY_LIMIT, way_out: str = _RESTORE) -> Contents:
     """Everything, checked, as of one moment, with the newest `events` of the history. It never changes the file."""
-    with _checked(path) as database:
+    with _checked(path, way_out) as database:
         newest = database.execute("SELECT event FROM history ORDER BY position DESC LIMIT ?", (events,)).fetchall()
         waiting = database.execute("SELECT position, subscription, event FROM outbox ORDER BY position")
         return Contents(
@@ -167,25 +168,16 @@ def read(path: Path, events: int = HISTORY_LIMIT) -> Contents:
         )
 
 
-def damaged(path: Path, cause: object) -> NetmonError:
-    return NetmonError(
-        f"{path} is damaged ({cause}), and is left as it is. "
-        "Bring back an export with `netmon state restore FILE`, or move it away to learn again"
-    )
-
-
 @contextmanager
-def _checked(path: Path) -> Iterator[sqlite3.Connection]:
+def _checked(path: Path, way_out: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(_connect(path, "ro")) as database:
             database.execute("BEGIN")
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
                 raise ValueError("it is not netmon's state")
             if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                raise NetmonError(
-                    f"{path} is from a newer netmon (format {version}; this one reads up to {VERSION}), and is left as "
-                    "it is. Upgrade netmon, or bring back an older export with `netmon state restore FILE`"
-                )
+                newer = f"{path} is from a newer netmon (format {version}; this one reads up to {VERSION})"
+                raise NetmonError(f"{newer}, and is left as it is. Upgrade netmon, or {way_out}")
             if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
                 raise ValueError("its pages do not fit together")
             yield database
@@ -194,4 +186,4 @@ def _checked(path: Path) -> Iterator[sqlite3.Connection]:
     except (sqlite3.Error, ValueError, TypeError, msgspec.DecodeError) as error:
         if getattr(error, "sqlite_errorname", "").startswith(_NOT_THE_FILES_FAULT):
             raise NetmonError(f"cannot open {path}: {error}; check its owner, and the free space there") from None
-        raise damaged(path, error) from None
+        raise NetmonError(f"{path} is damaged ({error}), and is left as it is; {way_out}") from None

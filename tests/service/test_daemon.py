@@ -13,7 +13,7 @@ import psutil
 import netmon
 from netmon.service import store
 from tests.support.daemon import LEARN, Daemon, ended
-from tests.support.waiting import wait_for
+from tests.support.waiting import HOST, wait_for
 
 VALVE = {("plant/level1", "plant/level3"), ("plant/level3", "plant/level1")}
 
@@ -155,3 +155,11 @@ def test_a_second_daemon_on_the_same_folder_or_port_is_refused_in_one_line(daemo
             assert second.process.wait() == 1
         (line,) = second.log.read_text().splitlines()
         assert message in line
+
+
+def test_a_malformed_request_leaves_no_token_in_the_log(daemon):
+    daemon.start()
+    with socket.create_connection((HOST, daemon.port)) as client:
+        client.sendall(f"GET /?token={daemon.token} HTTQ/1.1\r\n\r\n".encode())
+        assert b" 400 " in client.recv(1000)
+    assert daemon.token not in daemon.log.read_text()

@@ -36,7 +36,6 @@ def command(
 ) -> None:
     """Watch a plant through its MQTT broker."""
     from netmon.service.launch import run_until_stopped, serve
-    from netmon.service.logs import configure_logs
     from netmon.service.settings import load_settings
 
     flags = {
@@ -54,6 +53,4 @@ def command(
         "dask": dask,
         "log_level": log_level,
     }
-    settings = load_settings(config, flags)
-    configure_logs(settings.log_level, settings.secrets())
-    run_until_stopped(partial(serve, settings))
+    run_until_stopped(partial(serve, load_settings(config, flags)))

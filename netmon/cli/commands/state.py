@@ -64,13 +64,13 @@ def export(
 def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="An export.")], config: Config = None, state: State = None
 ) -> None:
-    """Put an export in the state's place, and keep a copy of the present state. Stop the daemon first."""
+    """Put an export in the state's place. Stop the daemon first. A copy of the present state is kept."""
     from netmon.service import store
 
     if not file.is_file():
         raise NetmonError(f"there is no file {file}")
     folder = _folder(config, state)
-    copy = store.install(folder, store.read(file))
+    copy = store.install(folder, store.read(file, way_out="choose another file from `netmon state export`"))
     typer.echo(f"Restored to {folder.database}" + (f"; the earlier state is kept as {copy}" if copy else ""), err=True)
 
 
