@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import cast
 
 from netmon.model.action import Action, ActionRecord
 from netmon.model.errors import NetmonError
@@ -113,7 +113,7 @@ class Desk:
         if alert.event.kind == "signal_stale":
             return sentry.retire(target, self.row, f"{target} has been retired.")
         if not (source and alert.model):
-            return self._tolerate(target, longest_flat=RESTS_FOR_EVER)
+            return self._tolerate(alert, RESTS_FOR_EVER)
         change = sentry.watch.attention[alert.model].changes.pop(source)
         error = {each: _ACCEPTED_ERROR * values for each, values in change.shift.items()}
         model = shifted(sentry.baseline.models[alert.model], change.shift, [error])
@@ -130,12 +130,12 @@ class Desk:
         sentry, source, target = self.sentry, alert.event.source, alert.event.target
         assert target
         if not (source and alert.model):
-            limit = "longest_gap" if alert.event.kind == "signal_stale" else "longest_flat"
-            return self._tolerate(target, **{limit: min(self.row - alert.onset, RESTS_FOR_EVER)})
+            return self._tolerate(alert, min(self.row - alert.onset, RESTS_FOR_EVER))
         del sentry.watch.attention[alert.model].changes[source]
         model = sentry.baseline.models[alert.model]
         if source in model.watched:
-            link = replace(model.watched[source], inflation=_DISTRUST * model.inflation_of(source))
+            link = model.watched[source]
+            link = replace(link, inflation=_DISTRUST * link.inflation, loss_inflation=_DISTRUST * link.loss_inflation)
             model = replace(model, watched=model.watched | {source: link})
         if alert.event.kind == "link_appeared":
             model = replace(model, inflation=_DISTRUST * model.inflation)
@@ -143,8 +143,16 @@ class Desk:
         sentry.watch.restart(model.key, self.row)
         return []
 
-    def _tolerate(self, name: str, **limits: Any) -> list[Event]:
-        self.sentry.baseline.profiles[name] = replace(self.sentry.baseline.profiles[name], **limits)
+    def _tolerate(self, alert: Alert, rows: int) -> list[Event]:
+        """Count what a signal has been doing as usual for it."""
+        name, profiles = alert.event.target, self.sentry.baseline.profiles
+        assert name
+        if alert.event.kind == "signal_erratic":
+            profiles[name] = replace(profiles[name], liveliest=0.0)
+        elif alert.event.kind == "signal_stale":
+            profiles[name] = replace(profiles[name], longest_gap=rows)
+        else:
+            profiles[name] = replace(profiles[name], longest_flat=rows)
         self.sentry.health.ailments.pop(name, None)
         return []
 
@@ -163,7 +171,7 @@ class Desk:
         for name in names:
             sentry.learner.plan.wanted[name] = self.row
             if (alert := sentry.alerts.about(None, name)) and alert.event.kind != "signal_stale":
-                events += sentry.resolve(alert, self.row, why) + self._tolerate(name, longest_flat=RESTS_FOR_EVER)
+                events += sentry.resolve(alert, self.row, why) + self._tolerate(alert, RESTS_FOR_EVER)
         return (
             f"Learning {wording.count(len(names), 'signal')} again, over {sentry.learner.plan.length} samples.",
             events,

@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from netmon.model.event import Event, Kind
+from netmon.model.event import Event, Kind, Severity
 from netmon.monitor.baseline import ModelKey
 
 Subject = tuple[str | None, str | None]  # source and target: each has at most one alert
 
 # An effect shows within this many rows of its cause.
 _SPREAD = 600
+_MILDER: dict[Severity, Severity] = {"critical": "warning", "warning": "info", "info": "info"}
 _TOGETHER = 8
 _EARLY = 100  # and may seem to come this much before it
 
@@ -72,7 +73,9 @@ class Alerts:
             incident.causes.append((event.kind, event.source, event.target))
             incident.ended = None
         event = replace(event, id=f"a-{name}", incident=incident.id, knock_on=knock_on)
-        return self.put_back(replace(alert, event=replace(event, severity="info") if knock_on else event), event.time)
+        return self.put_back(
+            replace(alert, event=replace(event, severity=_MILDER[event.severity]) if knock_on else event), event.time
+        )
 
     def put_back(self, alert: Alert, time: float) -> list[Event]:
         self.active[alert.event.id] = alert

@@ -41,6 +41,7 @@ class Watched:
     energy: float  # the variance of its contribution, over the target's noise variance
     gain_variance: float  # how uncertain its size is, as a share of itself
     inflation: float = 1.0  # how far its evidence runs above theory on this plant
+    loss_inflation: float = 1.0  # the same for its loss, which a gain that only wanders does not resemble
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,21 +8,19 @@ import numpy as np
 
 from netmon.identify.evidence import weigh
 from netmon.identify.kernels import dictionary
-from netmon.model.arrays import Floats
-from netmon.monitor.baseline import BLOCK, Input, Weights, combined, unit_ratio
+from netmon.monitor.baseline import Input, Weights, unit_ratio
 from netmon.monitor.onsets import running_fit
 from netmon.monitor.refit import square_root
 from netmon.monitor.scene import Scene
-from netmon.monitor.screen import HORIZONS, Subject, Summaries, summary_maps
-from netmon.monitor.window import Window
+from netmon.monitor.screen import HORIZONS, Summaries, summary_maps
 
 _SIZE_SPREAD = 0.3  # how far a response's size may be from the one fitted
 _MOST = 3
 _LEAST_SCORE = 0.5  # of the screen's bar
 _LEAST_EVIDENCE = 2.0
 _FEWEST_ROWS = 24
-# In nats: the source's past, its present too, or its difference from the target.
-_FORM_COSTS = np.array([0.5, 3.0, 1.5])
+# In nats: the source's past, its difference from the target, or its present too.
+_FORM_COSTS = np.array([0.5, 1.5, 3.0])
 _PIPE_COST = 0.5
 _PIPE_SPREAD = 0.7  # of its size, beside the best known of the target's other pipes
 
@@ -61,8 +59,8 @@ def find_candidates(
     best = scores.max(axis=0)
     chosen = [k for k in np.argsort(-best)[:_MOST] if best[k] > max(_LEAST_SCORE, best.max() / 2)]
     chosen += [pool.index(name) for name in wanted if name in pool and pool.index(name) not in chosen]
-    found = [_fit(scene, pool[k], horizons[int(np.argmax(scores[:, k]))]) for k in chosen]
-    return [candidate for candidate in found if candidate] + _pipes(scene, pool, wanted, reach)
+    found = [c for k in chosen for c in _responses(scene, pool[k], horizons[int(np.argmax(scores[:, k]))])]
+    return found + _pipes(scene, pool, wanted, reach)
 
 
 def _pipes(scene: Scene, pool: Sequence[str], wanted: Sequence[str], reach: int) -> list[Candidate]:
@@ -79,7 +77,7 @@ def _pipes(scene: Scene, pool: Sequence[str], wanted: Sequence[str], reach: int)
     responses = [{(name, False): shape, model.own: -shape} for name in pool]
     pull, energy, _ = running_fit(scene.contributions(responses), scene.residuals, scene.weights, reach)
     noise = np.maximum(1, np.cumsum((scene.weights * scene.residuals**2)[::-1])[:reach] / np.arange(1, reach + 1))
-    evidence = np.where(pull > 0, _sized(energy / noise, pull / noise, _PIPE_SPREAD)[2], -np.inf)
+    evidence = np.where(pull > 0, sized(energy / noise, pull / noise, _PIPE_SPREAD)[2], -np.inf)
     best = evidence.max(axis=1)
     chosen = {*(k for k in np.argsort(-best)[:_MOST] if best[k] > max(_LEAST_EVIDENCE, best.max() / 3))}
     chosen.update(pool.index(name) for name in wanted if name in pool)
@@ -89,88 +87,43 @@ def _pipes(scene: Scene, pool: Sequence[str], wanted: Sequence[str], reach: int)
     ]
 
 
-def _fit(scene: Scene, source: str, rows: int) -> Candidate | None:
-    target, profiles, basis = scene.model.target, scene.baseline.profiles, scene.baseline.basis
-    unit = scene.model.noise / profiles[source].scale
+def _responses(scene: Scene, source: str, rows: int) -> list[Candidate]:
+    """The best response to the source's past, and to its present too if that is better still."""
+    profiles, basis, model = scene.baseline.profiles, scene.baseline.basis, scene.model
+    unit = 1 / profiles[source].scale
     forms: list[dict[Input, float]] = [
         {(source, False): unit},
+        {(source, False): unit, model.own: -unit * unit_ratio(profiles[source], profiles[model.target])},
         {(source, True): unit},
-        {(source, False): unit, (target, False): -unit * unit_ratio(profiles[source], profiles[target])},
     ]
-    moments = np.array(
-        [
-            scene.moments(np.sum([scene.past(each)[:, -rows:] * f for each, f in form.items()], axis=0), rows)
-            for form in ({each: f / scene.model.noise for each, f in form.items()} for form in forms)
-        ]
-    )
+    columns = (sum(scene.past(each)[:, -rows:] * factor for each, factor in form.items()) for form in forms)
+    moments = np.array([scene.moments(np.asarray(each), rows) for each in columns])
     count = float(scene.usable[-rows:].sum())
     if moments[0, 0, 0] < 1e-6 * count:
-        return None
+        return []
     diagonal = np.einsum("fii->fi", moments)
     diagonal += 1e-6 * diagonal + 1e-6 * count
     moments[:, -1, -1] = np.maximum(moments[:, -1, -1], count)
     verdicts = weigh(moments, count, dictionary(basis), np.zeros(len(forms), bool))
-    evidence = verdicts.log_bayes_factors - _FORM_COSTS
-    best = int(np.argmax(evidence))
-    if not evidence[best] > _LEAST_EVIDENCE:
-        return None
-    gram, cross, energy = moments[best, :-1, :-1], moments[best, :-1, -1], moments[best, -1, -1]
-    root = square_root(verdicts.priors[best])
-    covariance = root.T @ np.linalg.solve(root @ gram @ root.T + np.eye(len(root)), root)
-    mean = covariance @ cross
-    reach, pull = mean @ gram @ mean, mean @ cross
-    left = energy - 2 * pull + reach - _SIZE_SPREAD**2 * (pull - reach) ** 2 / (1 + _SIZE_SPREAD**2 * reach)
-    fitted = -(count * np.log(left / energy) + np.log1p(_SIZE_SPREAD**2 * reach)) / 2
-
-    def as_weights(values: Floats) -> Weights:
-        return {each: factor * values for each, factor in forms[best].items()}
-
-    errors = [as_weights(row) for row in square_root(covariance * max(1.0, left / count))]
-    return Candidate(source, as_weights(mean), _SIZE_SPREAD, errors, max(0.0, fitted - evidence[best]), rows)
-
-
-@dataclass(frozen=True, eq=False)
-class Precedent:
-    """One reading of "it was always there": the size of a response in the rows that the baseline was learned from."""
-
-    response: Weights
-    size: float
-    spread: float
-    evidence: float  # for it, from those rows
-
-
-def precedents(scene: Scene, candidates: Sequence[Candidate]) -> list[list[Precedent]]:
-    """For each candidate, its response as it is, and as it would show once the model's inputs had stood in for it."""
-    model, baseline = scene.model, scene.baseline
-    lesson = baseline.lessons[model.lesson]
-    names = list(dict.fromkeys([*(name for name, _ in model.weights), *(c.source for c in candidates)]))
-    values = np.full((len(lesson.values), len(names)), np.nan)
-    for column, name in enumerate(names):
-        if name in lesson.names:
-            values[:, column] = lesson.values[:, lesson.names.index(name)]
-    positions = [position.signal for position in model.regime if position.signal in lesson.names]
-    window = Window.of(names + positions, np.c_[values, lesson.values[:, [lesson.names.index(n) for n in positions]]])
-    rows = (len(values) - 1) // BLOCK * BLOCK
-    then = Scene(window, baseline, Subject(model, model.weights, {}, 0), names, 0, rows)
-    size = len(then.errors)
-    gram = then.moments(np.r_[then.errors, then.contributions([c.response for c in candidates])], rows)
-    gram /= max(1.0, gram[-1, -1] / max(1, then.usable.sum()))
-    stand_ins = np.linalg.solve(gram[:size, :size] + 0.1 * rows / model.rows * np.eye(size), gram[:size, size:])
-    partial = gram[size:, size:] - gram[size:, :size] @ stand_ins
-    found = []
-    for k, candidate in enumerate(candidates):
-        standing_in = dict(
-            zip(model.weights, (stand_ins[:, k] @ model.spread).reshape(len(model.weights), -1), strict=True)
+    evidence, found = verdicts.log_bayes_factors - _FORM_COSTS, []
+    for k in dict.fromkeys([int(np.argmax(evidence[:-1])), int(np.argmax(evidence))]):
+        if not evidence[k] > _LEAST_EVIDENCE:
+            continue
+        gram, cross, energy = moments[k, :-1, :-1], moments[k, :-1, -1], moments[k, -1, -1]
+        covariance = np.linalg.solve(verdicts.priors[k] @ gram + np.eye(basis.size), verdicts.priors[k])
+        mean = covariance @ cross
+        reach, pull = mean @ gram @ mean, mean @ cross
+        left = energy - 2 * pull + reach - _SIZE_SPREAD**2 * (pull - reach) ** 2 / (1 + _SIZE_SPREAD**2 * reach)
+        fitted = -(count * np.log(left / energy) + np.log1p(_SIZE_SPREAD**2 * reach)) / 2
+        response, *errors = (
+            {each: factor * model.noise * values for each, factor in forms[k].items()}
+            for values in (mean, *square_root(covariance * max(1.0, left / count)))
         )
-        forms = [
-            (candidate.response, gram[size + k, size + k], gram[size + k, -1]),
-            (combined((1, candidate.response), (-1, standing_in)), partial[k, k], partial[k, -1]),
-        ]
-        found.append([Precedent(response, *_sized(reach, pull, candidate.spread)) for response, reach, pull in forms])
+        found.append(Candidate(source, response, _SIZE_SPREAD, errors, max(0.0, fitted - evidence[k]), rows))
     return found
 
 
-def _sized(reach: Any, pull: Any, spread: float) -> tuple[Any, Any, Any]:
+def sized(reach: Any, pull: Any, spread: float) -> tuple[Any, Any, Any]:
     """From Σu² and Σur, for a size whose prior is N(1, spread²): its mean, its spread and the log Bayes factor."""
     before = spread**-2
     precision = before + np.maximum(reach, 0)

@@ -8,7 +8,7 @@ FALLEN, RECOVERED = 0.5, 0.75  # of the share of links that were watched when th
 
 def rows_to_notice(link: Watched, energy: float, bar: float) -> float | None:
     """After n rows a lost link has 1 / (2 / (n · energy) + 2 · gain_variance) nats against it. When is that the bar?"""
-    needed = 2 * (bar - _HEAD_START) * link.inflation
+    needed = 2 * (bar - _HEAD_START) * link.loss_inflation
     room = 1 / max(needed, 1.0) - link.gain_variance
     # A strong link's loss is told apart from mere noise no faster than the logarithm of its energy allows.
     rate = energy / (1 + energy / 2)

@@ -8,13 +8,14 @@ import numpy as np
 
 from netmon.model.arrays import Bools, Floats
 from netmon.monitor.baseline import BLOCK, Baseline
-from netmon.monitor.profile import RESTS_FOR_EVER
+from netmon.monitor.profile import RESTS_FOR_EVER, SWING_ROWS
 from netmon.monitor.switches import is_off
 from netmon.monitor.window import Window
 
 # `resting` is still or silent for a good reason: it is switched off, or the whole plant is.
-Ailment = Literal["stuck", "stale", "saturated", "resting"]
-_WELL_FOR = 4 * BLOCK
+Ailment = Literal["stuck", "stale", "saturated", "erratic", "resting"]
+_WELL_FOR = SWING_ROWS
+_WILD = 4.0  # times the steps of a signal's liveliest stretch
 _STOPPED = 0.75  # if more than this share of the other signals stand still too, the plant has stopped
 
 
@@ -39,6 +40,7 @@ class Health:
         self._names = list(profiles)
         usual = np.array([(p.longest_gap, p.longest_flat) for p in profiles.values()]).reshape(-1, 2)
         self._stale_after, self._stuck_after = 3 * usual[:, :1] + 60, 5 * usual[:, 1:] + 30
+        self._wild_step = np.array([_WILD * p.liveliest or np.inf for p in profiles.values()])[:, None]
 
     def next_row(self, after: int, limit: int) -> int:
         """The first row up to `limit` at which a signal falls ill or recovers."""
@@ -63,6 +65,10 @@ class Health:
                     yield Diagnosis(name, None, row - _WELL_FOR, value)
                 continue
             stale, profile = age[k] > self._stale_after[k, 0], self.baseline.profiles[name]
+            if not stale and flat[k] - age[k] <= self._stuck_after[k, 0]:
+                self.ailments[name] = "erratic"
+                yield Diagnosis(name, "erratic", row - _WELL_FOR, value)
+                continue
             length = int(age[k] if stale else flat[k])
             still = rows.flat[:, [0, -1]].max(axis=1) >= min(length // 2, self._stuck_after[k, 0])
             if stale:
@@ -88,12 +94,15 @@ class Health:
 
     def _moves(self, first: int, last: int) -> Bools:
         """Signals × every block's end from `first` to `last`: would its state change there?"""
-        rows = self.window.stretch(self._names, first - 1 - _WELL_FOR, last)
-        age, flat = rows.age[:, ::BLOCK], rows.flat[:, ::BLOCK]
-        lag = _WELL_FOR // BLOCK
-        ill = ((age > self._stale_after) | (flat - age > self._stuck_after))[:, lag:]
+        rows = self.window.stretch(self._names, first - 1 - 2 * _WELL_FOR, last)
+        age, flat = rows.age[:, _WELL_FOR::BLOCK], rows.flat[:, _WELL_FOR::BLOCK]
+        lag, swings = _WELL_FOR // BLOCK, np.zeros_like(age)
+        if (wild := np.abs(np.diff(rows.held)) > self._wild_step).any():
+            counts = np.pad(wild.reshape(len(wild), -1, BLOCK).sum(axis=2), ((0, 0), (1, 0))).cumsum(axis=1)
+            swings = counts[:, lag:] - counts[:, :-lag]
+        ill = (age > self._stale_after) | (flat - age > self._stuck_after) | (swings > _WELL_FOR // 2)
         if not self.ailments:
-            return ill
-        well = (age <= self._stale_after // 3) & (flat - age <= self._stuck_after // 5)
+            return ill[:, lag:]
+        well = (age <= self._stale_after // 3) & (flat - age <= self._stuck_after // 5) & (swings <= 1)
         ailing = np.array([name in self.ailments for name in self._names])[:, None]
-        return np.where(ailing, well[:, lag:] & well[:, :-lag], ill)
+        return np.where(ailing, well[:, lag:] & well[:, :-lag], ill[:, lag:])

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from netmon.model.arrays import Floats
-from netmon.monitor.backgrounds import weigh_backgrounds
+from netmon.monitor.archive import Archive, Precedent
+from netmon.monitor.backgrounds import DRIFTING, weigh_backgrounds
 from netmon.monitor.baseline import Weights, combined, mirrored, slowed
-from netmon.monitor.candidates import Candidate, precedents
+from netmon.monitor.candidates import Candidate
 from netmon.monitor.onsets import Onsets, log_sum, sharpest
 from netmon.monitor.scene import Scene
 
@@ -21,6 +22,8 @@ MARGIN = 0.3  # a gain or a speed that has moved by less than this share has not
 _SURE_MARGIN = 0.2  # and it must be sure to have moved by this much
 # A source that was an input already has appeared only if its contribution's variance grows this many times.
 _MOSTLY_NEW = 3.0
+_SLOW_ALLOWANCE = 4.0
+_NEGLIGIBLE = 0.5
 _JOINED_ODDS = -2.0  # of a link that the baseline missed, before the data
 
 
@@ -37,6 +40,7 @@ class Hypothesis:
     of_speed: bool = False
     of_flow: bool = False  # between two signals that act on each other
     candidate: Candidate | None = None
+    precedents: Sequence[int] = ()  # the hypotheses that say that it was always there
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +61,9 @@ class Finding:
 
 
 class Look:
-    def __init__(self, scene: Scene, outcomes: Mapping[str, Outcome], candidates: Sequence[Candidate]) -> None:
+    def __init__(
+        self, scene: Scene, outcomes: Mapping[str, Outcome], candidates: Sequence[Candidate], archive: Archive
+    ) -> None:
         """`outcomes` are the changes that stand already."""
         self.scene, self.outcomes = scene, outcomes
         self.two_way = scene.baseline.two_way(scene.model)
@@ -68,7 +74,9 @@ class Look:
         self.wobbles += [{direction: 2.0} for direction in self.standing.values()]
         self._add_returns()
         self._add_losses_and_changes()
-        self._add_appearances([candidate for candidate in candidates if self._is_new(candidate)])
+        for candidate in filter(self._is_new, candidates):
+            tried = candidate.source in self.standing or candidate.source in scene.model.revised
+            self._add_appearance(candidate, [] if tried else archive.precedents(scene.model, candidate))
 
     def findings(self, onsets: Onsets, inputs: Collection[str]) -> list[Finding]:
         if not self.hypotheses:
@@ -81,31 +89,50 @@ class Look:
         frees = self._matrix([*(h.free for h in self.hypotheses), {}])
         each = evidence.of(means, frees, np.array([*(h.of_flow for h in self.hypotheses), False]))
         each[..., :-1] += np.array([h.log_weight for h in self.hypotheses])
-        averaged = log_sum(each, axis=0)
+        largest = each.max(axis=0)
+        averaged = np.log(np.exp(np.maximum(each - largest, -50)).sum(axis=0)) + largest
         averaged = averaged[:, :-1] - averaged[:, -1:]
+        # Evidence must be in the detail too, and not only in one slow excursion. A flow's first moments are just that.
+        in_detail = each[DRIFTING, :, :-1] - each[DRIFTING, :, -1:] + _SLOW_ALLOWANCE
+        averaged = np.where(
+            [h.of_flow or h.outcome == "normal" for h in self.hypotheses], averaged, np.minimum(averaged, in_detail)
+        )
         groups: dict[tuple[tuple[str, ...], Outcome], list[int]] = {}
-        for number, hypothesis in enumerate(self.hypotheses):
-            groups.setdefault((hypothesis.sources, hypothesis.outcome), []).append(number)
-        by_group = {group: log_sum(averaged[:, numbers], axis=1) for group, numbers in groups.items()}
+        for number, h in enumerate(self.hypotheses):
+            if h.precedents:
+                averaged[:, number] -= np.logaddexp(0, log_sum(averaged[:, h.precedents], axis=1) + _JOINED_ODDS)
+            # A coupling that was always there is watched from its other end, or is only a shared disturbance.
+            if not (h.outcome == "joined" and h.candidate and (h.sources[0], True) in h.candidate.response):
+                groups.setdefault((h.sources, h.outcome), []).append(number)
         findings = []
         for (sources, outcome), numbers in groups.items():
-            total = by_group[sources, outcome]
-            if outcome == "appeared" and (sources, "joined") in by_group:
-                total = total - np.logaddexp(0, by_group[sources, "joined"] + _JOINED_ODDS)
+            total = log_sum(averaged[:, numbers], axis=1)
+            if total.max() < _NEGLIGIBLE and outcome != "appeared":
+                continue
             onset = onsets.likeliest(total)
             best = numbers[int(np.argmax(averaged[onset, numbers]))]
+            chosen = self.hypotheses[best]
             z, precision = evidence.along(means[best], frees[best], int(np.argmax(each[:, onset, best])), onset)
-            at_zero, per_unit = self.hypotheses[best].size
-            size, error = at_zero + z * per_unit, abs(per_unit) / np.sqrt(precision)
+            size, error = chosen.size[0] + z * chosen.size[1], chosen.size[1] / np.sqrt(precision)
             fresh = outcome == "changed" and self.outcomes.get(sources[0]) != "changed"
             if fresh and (abs(size) < MARGIN or abs(size) - 2 * error < _SURE_MARGIN) and error < MARGIN / 4:
                 continue  # a wobble, which is among the backgrounds
+            # A change that has crept back is over, although no one moment may show it.
+            faded = outcome == "changed" and not fresh and abs(size) < MARGIN / 2
             amounts = means[best] + z * precision / (1 + precision) * frees[best]
             shift = combined(*((amount, d) for amount, d in zip(amounts, self.directions, strict=True) if amount))
-            of_speed, candidate = self.hypotheses[best].of_speed, self.hypotheses[best].candidate
+            among_flows = outcome == "appeared" and self._among_flows(sources[0])
             findings.append(
                 Finding(
-                    sources, outcome, onsets, total, shift, size, of_speed, candidate, self._among_flows(sources[0])
+                    sources,
+                    "normal" if faded else outcome,
+                    onsets,
+                    total,
+                    shift,
+                    size,
+                    chosen.of_speed,
+                    chosen.candidate,
+                    among_flows,
                 )
             )
         return findings
@@ -177,7 +204,7 @@ class Look:
                 self._instead(one, "changed", weight, mean, free, (size * share, spread * share), slower in parts)
         if len(model.watched) > 1:
             alone = self._direction(combined((1, {model.own: model.alone}), (-1, model.weights)))
-            self._instead(tuple(model.watched), "lost", 0.5, {alone: 1.0}, {alone: 0.05})
+            self._instead(tuple(model.watched), "lost", 0.01, {alone: 1.0}, {alone: 0.05})
 
     def _is_new(self, candidate: Candidate) -> bool:
         had, scene = self.scene.model.weights_of(candidate.source), self.scene
@@ -185,24 +212,14 @@ class Look:
             return True
         return scene.energy(candidate.response, candidate.rows) > _MOSTLY_NEW * scene.energy(had, candidate.rows)
 
-    def _add_appearances(self, candidates: Sequence[Candidate]) -> None:
-        for c in candidates:
-            response = self._direction(c.response)
-            self.hypotheses.append(
-                Hypothesis(
-                    (c.source,),
-                    "appeared",
-                    -c.cost,
-                    {response: 1},
-                    {response: c.spread},
-                    candidate=c,
-                    of_flow=c.is_pipe,
-                )
-            )
-        untried = [c for c in candidates if c.source not in {*self.standing, *self.scene.model.revised}]
-        for c, forms in zip(untried, precedents(self.scene, untried) if untried else [], strict=True):
-            for form in forms:
-                response = self._direction(form.response)
-                log_weight = form.evidence - c.cost - np.log(len(forms))
-                mean, free = {response: form.size}, {response: form.spread}
-                self.hypotheses.append(Hypothesis((c.source,), "joined", log_weight, mean, free, candidate=c))
+    def _add_appearance(self, c: Candidate, precedents: Sequence[Precedent]) -> None:
+        first, one = len(self.hypotheses), (c.source,)
+        for form in precedents:
+            response, log_weight = self._direction(form.response), form.evidence - c.cost - np.log(len(precedents))
+            mean, free = {response: form.size}, {response: form.spread}
+            self.hypotheses.append(Hypothesis(one, "joined", log_weight, mean, free, candidate=c))
+        response, rivals = self._direction(c.response), list(range(first, len(self.hypotheses)))
+        mean, free = {response: 1.0}, {response: c.spread}
+        self.hypotheses.append(
+            Hypothesis(one, "appeared", -c.cost, mean, free, of_flow=c.is_pipe, candidate=c, precedents=rivals)
+        )

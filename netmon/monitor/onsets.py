@@ -63,6 +63,5 @@ def sharpest(directions: Floats, residuals: Floats, weights: Floats, reach: int)
     return (explained.argmax(axis=1)[np.argsort(-explained.max(axis=1))[:2]] + 1).tolist()
 
 
-def log_sum(values: Floats, axis: int | None = None) -> Floats:
-    largest = values.max(axis=axis, keepdims=True)
-    return np.log(np.exp(values - largest).sum(axis=axis)) + largest.squeeze(axis)
+def log_sum(values: Floats, axis: int = 0) -> Floats:
+    return np.logaddexp.reduce(values, axis=axis)

@@ -12,6 +12,7 @@ from netmon.model.recording import Recording
 from netmon.monitor.window import NEVER, Window
 
 SUMMARY_COLUMNS = 8
+SWING_ROWS = 32
 RESTS_FOR_EVER = NEVER // 4
 # A spike stands this many typical steps clear of both its neighbours.
 _SPIKE = 7.0
@@ -27,6 +28,7 @@ class Profile:
     centre: float
     scale: float
     step: float  # the typical move from one row to the next; zero for a signal that mostly rests
+    liveliest: float  # the same for its liveliest stretch of rows
     low: float
     high: float
     usual_age: int  # how long it goes without a reading as a matter of course
@@ -60,6 +62,7 @@ def learn_profile(window: Window, name: str, basis: LagBasis, *, is_input: bool)
         centre=float(np.median(values)),
         scale=float(values.std()) or 1.0,
         step=float(np.quantile(np.abs(np.diff(values)), 0.9) / 1.645),
+        liveliest=0.0 if is_input else _liveliest(np.abs(np.diff(values))),
         low=0.0,
         high=0.0,
         usual_age=usual_age,
@@ -82,6 +85,11 @@ def learn_profile(window: Window, name: str, basis: LagBasis, *, is_input: bool)
         high=rough.centre + float(kept.max()),
         summary=(prior @ whitened).T,
     )
+
+
+def _liveliest(steps: Floats) -> float:
+    stretches = steps[: len(steps) // SWING_ROWS * SWING_ROWS].reshape(-1, SWING_ROWS)
+    return float(np.median(stretches, axis=1).max(initial=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +119,7 @@ class Cleaner:
         self._usual_age, self._usual_flat = usual_age.astype(np.int32), (2 * longest_flat + 3).astype(np.int32)
 
     def read(self, window: Window, start: int, stop: int) -> Clean:
-        lead = self.basis.span + 1
+        lead = self.basis.span + 3
         rows = window.stretch(self.names, start - lead - 1, stop + 1)
         series = np.fmax(np.minimum(rows.held - self._centre, self._furthest), -self._furthest)
         series[rows.age == NEVER] = 0.0
@@ -120,6 +128,8 @@ class Cleaner:
         spikes = far[:, :-1] & far[:, 1:]
         if spikes.any():
             spikes &= steps[:, :-1] * steps[:, 1:] < 0
+            # A spike comes out of calm: a signal that swings wildly is telling the truth.
+            spikes[:, 2:] &= ~far[:, 1:-2] & ~far[:, :-3]
             series[:, 1:-1] = np.where(spikes, series[:, :-2], series[:, 1:-1])
         series, frozen = series[:, 1:-1], rows.flat[:, 1:-1] - self._usual_flat
         overdue = np.maximum(rows.age[:, 1:-1] - self._usual_age, frozen)

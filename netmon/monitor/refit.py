@@ -21,6 +21,7 @@ from netmon.monitor.profile import Cleaner, Profile
 from netmon.monitor.window import Window
 
 FEWEST_ROWS = 40
+_MOST_REWEIGHTINGS = 10
 _ROWS_PER_TREND = 400
 _LEAST_NOISE = 1e-4  # of the signal's scale: a formula's output is never predicted better than this
 
@@ -69,19 +70,22 @@ def fit_model(
     noise, weights = max(noise, least_noise), usable.astype(float)
     used = columns if usable.all() else columns[:, usable]
     plain = used @ used.T
-    for _ in range(3):
+    floor = None
+    # Where the noise comes in bursts this settles on its level between them, and the bursts get small weights.
+    for attempt in range(_MOST_REWEIGHTINGS):
         light = np.flatnonzero(usable & (weights < 1))
         gram = (plain - (columns[:, light] * (1 - weights[light])) @ columns[:, light].T) / noise**2
         normal = gram[:-1, :-1] + np.diag(1 + 1e-12 * gram.diagonal()[:-1])
         fitted = posterior(normal, gram[:-1, -1], gram[-1, -1])
         residuals = columns[-1] - fitted.mean @ columns[:-1]
+        if floor is None:
+            parts = zip(np.split(fitted.mean[:size], len(priors)), np.split(used[:size], len(priors)), strict=True)
+            effects = [float(np.std(mean @ block)) for mean, block in parts][1:]
+            floor = max(least_noise, _MODEL_ERROR * max(effects, default=0.0))
         free = usable.sum() - len(normal) + np.square(fitted.root).sum()
-        noise = max(float(np.sqrt(weights @ residuals**2 / max(free, 1))), least_noise)
-        parts = fitted.mean[:size].reshape(len(priors), 1, -1)
-        spread = [
-            np.std(part @ block) for part, block in zip(parts[1:], np.split(used[:size], len(priors))[1:], strict=True)
-        ]
-        noise = max(noise, _MODEL_ERROR * float(max(spread, default=0)))
+        before, noise = noise, max(float(np.sqrt(weights @ residuals**2 / max(free, 1))), floor)
+        if attempt and abs(noise / before - 1) < 0.03:
+            break
         weights = block_weights(residuals / noise, usable)
 
     roots, own = np.array(list(priors.values())), slice(basis.size)

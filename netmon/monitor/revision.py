@@ -53,7 +53,7 @@ def with_link(model: Model, source: str, scene: Scene, baseline: Baseline, perio
     gram = scene.moments(scene.contributions([weights, *errors]), rows)
     energy = max(float(gram[0, 0]), 1e-9) / max(1, scene.usable.sum())
     variance = float(np.square(gram[0, 1:-1] / max(gram[0, 0], 1e-9)).sum())
-    watched = Watched(energy, variance, model.inflation_of(source))
+    watched = Watched(energy, variance, model.inflation_of(source), model.inflation_of(source))
     model = without_link(model, source)
     model = replace(
         model,

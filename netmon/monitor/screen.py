@@ -6,6 +6,7 @@ not depend on how the rows arrived, and there is nothing of it to store.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -106,6 +107,14 @@ class Sums:
     summaries: Summaries
 
 
+class LinkScores(NamedTuple):
+    """Links × ends."""
+
+    change: Floats  # χ² for its gain or its speed having moved
+    loss: Floats  # twice the log likelihood ratio for its having gone
+    energy: Floats  # of its contribution to a row
+
+
 class Screen:
     def __init__(self, baseline: Baseline, subjects: Sequence[Subject], closed_pairs: Bools) -> None:
         """`closed_pairs`, sources × subjects, marks the pairs in which no link could appear."""
@@ -125,6 +134,8 @@ class Screen:
         self.owners = np.repeat([number for number, _ in self.links], 3).astype(int)
         self.pair_inflations = np.array([subject.model.inflation for subject in subjects])[:, None]
         self.link_inflations = np.array([subjects[k].model.inflation_of(source) for k, source in self.links])[:, None]
+        losses = (subjects[k].model.watched.get(source) for k, source in self.links)
+        self.loss_inflations = np.array([link.loss_inflation if link else np.inf for link in losses])[:, None]
         self._noise = np.array([subject.model.noise for subject in subjects])[:, None]
         self._learned = np.array([subject.model.rows for subject in subjects])[self.owners, None]
         filters = _as_matrices([*(s.weights for s in subjects), *directions], index, baseline.basis.size)
@@ -169,15 +180,21 @@ class Screen:
         np.cumsum(sums, axis=2, out=running[..., 1:])
         return Sums(start, running, pushes, summaries)
 
-    def link_scores(self, sums: Sums, ends: Ints, horizon: int) -> tuple[Floats, Floats]:
-        """Links × ends: the χ² for a change of the link, and the energy that its contribution had in each row."""
+    def link_scores(self, sums: Sums, ends: Ints, horizon: int, slack: float = 0) -> LinkScores:
+        """A gain may move by the share `slack` for nothing."""
         last = (ends - sums.start) // BLOCK
         w, r, rr, rows, u, ur, uu = sums.running[..., last] - sums.running[..., last - horizon // BLOCK]
         w += 1e-9
-        energy, variance = np.maximum(uu - u * u / w, 1e-6), np.maximum((rr - r * r / w) / np.maximum(rows, 1), 1)
+        variance = np.maximum((rr - r * r / w) / np.maximum(rows, 1), 1)
+        energy, pull = np.maximum(uu - u * u / w, 1e-6) / variance, (ur - u * r / w) / variance
         # The baseline's own error shows in a horizon that is long beside the rows learned from.
-        scores = (ur - u * r / w) ** 2 / (energy * variance * (1 + rows / self._learned))
-        return scores.reshape(-1, 3, len(ends)).max(axis=1), (energy / variance)[::3] / horizon
+        doubt = 1 + rows / self._learned
+        change = np.maximum(np.abs(pull) - slack * energy, 0) ** 2 / (energy * doubt)
+        loss = (-2 * pull - energy) / doubt
+        shape = (len(self.links), 3, len(ends))
+        return LinkScores(
+            change.reshape(shape).max(axis=1), loss.reshape(shape)[:, :2].max(axis=1), energy[::3] / horizon
+        )
 
     def pair_scores(self, sums: Sums, ends: Ints, horizon: int, bars: tuple[float, float]) -> tuple[Floats, Ints]:
         """Subjects × ends: the best source's χ² as a share of its bar, and which source that is."""

@@ -65,7 +65,10 @@ def _ailing(sentry: Sentry, model: Model) -> str | None:
         return "it was learned from a compressed export, and is being learned again from live readings"
     ailments = sentry.health.ailments
     return (
-        next((f"{name} is {ailments[name]}" for name, _ in model.weights if name in ailments), None)
+        next(
+            (f"{name} is {ailments[name]}" for name, _ in model.weights if ailments.get(name, "erratic") != "erratic"),
+            None,
+        )
         if ailments
         else None
     )
@@ -77,6 +80,6 @@ def _why_unwatched(sentry: Sentry, model: Model, source: str) -> str:
         return reason
     if rows_to_notice(link, link.energy, bar):
         return f"{source} has hardly moved lately, or readings are missing"
-    if link.inflation > 2:
+    if link.loss_inflation > 2:
         return "it comes and goes too much in normal operation"
     return "it is too weak beside the noise"

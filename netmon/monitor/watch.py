@@ -2,26 +2,31 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
+from netmon.monitor.archive import Archive
 from netmon.monitor.backgrounds import LEVEL_ROWS
 from netmon.monitor.bars import Bars
 from netmon.monitor.baseline import BLOCK, Baseline, LinkKey, Model, ModelKey, Weights, combined, rows_in_regime
 from netmon.monitor.candidates import find_candidates
+from netmon.monitor.inquiry import Questions, inquire
 from netmon.monitor.look import Finding, Look, Outcome
 from netmon.monitor.onsets import Onsets
 from netmon.monitor.scene import Scene
 from netmon.monitor.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Screen, Subject, horizon_ends
-from netmon.monitor.verdict import Verdict, decide, worth_asking
+from netmon.monitor.upset import sternness
+from netmon.monitor.verdict import Verdict
 from netmon.monitor.window import Window
 
 _FAINT = 0.05  # a link with less energy than this may yet appear
 _SMALL_PLANT = 40  # up to this many signals, a look weighs them all as sources
 _ENERGY_HORIZON = 1024
+_SLACK = 0.08  # the screen lets a gain move by this share for nothing
 _RATCHET = 1.3
 _PROMISING = 0.35  # with this share of the evidence needed, a look is followed up
 
@@ -62,6 +67,7 @@ class Watch:
         self.window, self.baseline, self.knowledge, self.budget = window, baseline, knowledge, budget
         self.attention: dict[ModelKey, Attention] = {}
         self._screen: Screen | None = None
+        self._archive = Archive(baseline)
         self.refresh()
 
     def refresh(self) -> None:
@@ -120,40 +126,17 @@ class Watch:
                 if trip.suspect:
                     state.suspects = list(dict.fromkeys([trip.suspect, *state.suspects]))[:4]
                 due[trip.key] = max(due.get(trip.key, 0), 2 * trip.horizon)
-        models, findings = self.baseline.models, {}
-        questions: dict[ModelKey, dict[str, int]] = {}
-        for key, reach in due.items():
-            findings[key] = self._look(models[key], row, reach, {})
-        # A pipe carries both ways, so the far end of a likely link is asked too, and then this end about its answer.
-        for _ in range(2):
-            asked: dict[ModelKey, dict[str, int]] = {}
-            for key, found in findings.items():
-                for finding in worth_asking(found, models[key], self.bars):
-                    other, ago = self.active_model(finding.sources[0], row), finding.likeliest_ago
-                    if (
-                        other
-                        and self._may_answer(other, key[0], finding)
-                        and not _speaks_of(findings.get(other.key), key[0], finding)
-                    ):
-                        asked.setdefault(other.key, {})[key[0]] = ago
-            for key, wanted in asked.items():
-                due[key] = max(due.get(key, 0), *(ago + ago // 2 for ago in wanted.values()))
-                questions[key] = questions.get(key, {}) | wanted
-                findings[key] = self._look(models[key], row, due[key], questions[key])
-        by_target = {key[0]: (models[key], found) for key, found in findings.items() if found}
-        verdicts = []
-        for key, found in findings.items():
+        reaches = {self.baseline.models[key]: reach for key, reach in due.items()}
+        verdicts = inquire(reaches, partial(self._look, row), partial(self._far_end, row), self.bars, row)
+        for key, verdict in verdicts.items():
             state = self.attention.setdefault(key, Attention())
-            standing = {source: change.outcome for source, change in state.changes.items()}
-            verdict = decide(found, self.baseline.models[key], standing, by_target, self.bars, row)
             state.follow_up = None
-            if verdict and verdict.settled:
-                verdicts.append(verdict)
-            elif verdict and verdict.share > _PROMISING:
+            if verdict and not verdict.settled and verdict.share > _PROMISING:
+                # Evidence grows with the rows since the onset: look again well before it should be enough.
                 ago = row - verdict.onset
-                wait = ago * min(max(0.6 / verdict.share - 0.6, 0.08), 0.4) if verdict.share < 1 else ago * 0.15
+                wait = ago * (min(max(0.7 / verdict.share - 0.7, 0.1), 0.5) if verdict.share < 1 else 0.2)
                 state.follow_up = (row + BLOCK * max(1, int(wait // BLOCK)), max(2 * ago, 64))
-        return sorted(verdicts, key=lambda verdict: -verdict.share)
+        return sorted((v for v in verdicts.values() if v and v.settled), key=lambda verdict: -verdict.share)
 
     def apply(self, verdict: Verdict, row: int) -> None:
         """Make a verdict part of the model as it stands. The tests on it start again from this row."""
@@ -199,8 +182,8 @@ class Watch:
         sums = screen.sums(self.window, min(int(rows[0]) - horizon for horizon, rows in ends.items()), until)
         keys = [subject.model.key for subject in screen.subjects]
         for horizon, rows in ends.items():
-            scores, energies = screen.link_scores(sums, rows, horizon)
-            scores /= self.bars.link_screen * screen.link_inflations
+            change, loss, energies = screen.link_scores(sums, rows, horizon, slack=_SLACK)
+            scores = np.maximum(change / screen.link_inflations, loss / screen.loss_inflations) / self.bars.link_screen
             self._scores[horizon] = scores[:, -1]
             if horizon == _ENERGY_HORIZON:
                 self._energies = dict(zip(rows.tolist(), energies.T, strict=True))
@@ -214,8 +197,7 @@ class Watch:
                     trips.append(_Trip(int(rows[at]), keys[number], horizon, float(scores[number, at]), suspect))
         self._trips += sorted(trips, key=lambda trip: (trip.row, -trip.score))
 
-    def _look(self, model: Model, row: int, reach: int, wanted: dict[str, int]) -> list[Finding]:
-        """`wanted` are sources to be sure to weigh, each with how many rows ago its link may have changed."""
+    def _look(self, row: int, model: Model, reach: int, wanted: Questions) -> list[Finding]:
         state = self.attention.get(model.key) or Attention()
         reach = min(max(reach, 64), LONGEST, row - state.settled)
         if reach < 2 * BLOCK:
@@ -228,14 +210,23 @@ class Watch:
         standing = {source: change.outcome for source, change in state.changes.items()}
         try:
             candidates = find_candidates(scene, pool, list(wanted), onsets.reach, self.bars.pair_screen)
-            return Look(scene, standing, candidates).findings(onsets, self.knowledge.inputs)
+            findings = Look(scene, standing, candidates, self._archive).findings(onsets, self.knowledge.inputs)
         except np.linalg.LinAlgError:
             return []  # readings so wild that their products lose all precision: these rows tell nothing
+        near = list(scene.clean.index)
+        for place, finding in enumerate(findings):
+            if finding.outcome not in ("normal", "joined") and finding.evidence.max() > 2:
+                stern = sternness(finding, model, near, self.window, self.baseline, row)
+                findings[place] = replace(finding, evidence=finding.evidence / stern)
+        return findings
 
-    def _may_answer(self, model: Model, source: str, asking: Finding) -> bool:
-        if asking.outcome == "appeared":
-            return model.target not in self.knowledge.inputs and source not in closed_sources(model, self.knowledge)
-        return source in model.watched or source in self.subject(model).changes
+    def _far_end(self, row: int, model: Model, finding: Finding) -> Model | None:
+        other = self.active_model(finding.sources[0], row)
+        if other is None or other.target in self.knowledge.inputs:
+            return None
+        if finding.outcome == "appeared":
+            return other if finding.among_flows and model.target not in closed_sources(other, self.knowledge) else None
+        return other if model.target in other.watched or model.target in self.subject(other).changes else None
 
     def _pool(self, model: Model, suspects: list[str]) -> list[str]:
         """The sources that a look considers for a new link."""
@@ -263,10 +254,3 @@ def build_screen(baseline: Baseline, subjects: Iterable[Subject], knowledge: Kno
     for number, subject in enumerate(watched):
         closed[[index[name] for name in closed_sources(subject.model, knowledge) if name in index], number] = True
     return Screen(baseline, watched, closed)
-
-
-def _speaks_of(findings: list[Finding] | None, source: str, asking: Finding) -> bool:
-    return any(
-        (finding.sources, finding.outcome) == ((source,), asking.outcome) and asking.likeliest_ago in finding.onsets.ago
-        for finding in findings or ()
-    )

@@ -44,13 +44,16 @@ def link_return(source: str, target: str, was: str, since: str) -> str:
 def signal_alert(name: str, ailment: Ailment, value: float, since: str) -> str:
     if ailment == "stale":
         return f"{name} has sent no reading since {since}."
+    if ailment == "erratic":
+        return f"{name} has been swinging far more than it ever did, since about {since}."
     if ailment == "saturated":
         return f"{name} has stood at {value:.6g}, at or past the end of its usual range, since {since}."
     return f"{name} has stood at {value:.6g} since {since}: a frozen sensor, or a loop left in manual."
 
 
 def signal_return(name: str, was: str) -> str:
-    return f"{name} {'is sending readings' if was == 'signal_stale' else 'is moving'} again."
+    what = {"signal_stale": "is sending readings", "signal_erratic": "is calm"}.get(was, "is moving")
+    return f"{name} {what} again."
 
 
 def coverage(watched: int, links: int) -> str:

@@ -13,7 +13,7 @@ export const LINK_STATES = {
 };
 
 export const isDate = (time) => time >= FIRST_DATE;
-export const isFaulty = (signal) => ["stuck", "stale", "saturated"].includes(signal.health);
+export const isFaulty = (signal) => ["stuck", "stale", "saturated", "erratic"].includes(signal.health);
 export const words = (name) => name.replaceAll("_", " ");
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const figure = (value, digits = 3) => String(Number(value?.toPrecision(digits) ?? NaN)).replace("-", "−");
