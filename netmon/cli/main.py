@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns a user's mistake into a short message."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -56,6 +57,8 @@ def _netmon(
 def main() -> None:
     # Starting BLAS threads slows every command's start, and netmon spends cores on processes instead.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a signal's name may hold what the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="netmon")
     except NetmonError as error:

@@ -10,9 +10,10 @@ from netmon.identify.basis import LagBasis
 from netmon.model.arrays import Bools, Floats, Ints
 
 # As if each channel had this much sensor noise, in variance: exact copies and formulas would be singular.
-_NUGGET = 1e-9
+_NUGGET = 1e-8
 # A gap is short, and bridged, up to this many of the signal's usual intervals.
 _SHORT_GAP = 5
+_SHARE_FOR_SHORT_GAPS = 0.05
 # Up to this many signals, one Gram matrix of them all is cheaper than one per target.
 FEW_SIGNALS = 60
 
@@ -122,13 +123,18 @@ class Design:
         return gram
 
     def _unreliable(self, missing: Bools) -> Bools:
-        """Rows at which a channel's past is mostly made up: at the start, and in and after a long gap."""
+        """Rows at which a channel's past is partly made up: at the start, and in and after a gap.
+
+        Where short gaps are so many that this would cost much, the held values serve instead.
+        """
         unreliable = np.arange(len(missing)) < self.warm_up
         if missing.any():
             starts, ends = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).T
             long = ends - starts > _SHORT_GAP * np.median(np.diff(np.flatnonzero(~missing), prepend=-1))
+            affordable = min(self.warm_up, int(_SHARE_FOR_SHORT_GAPS * len(missing) / len(starts)))
             for start, end in zip(starts[long], ends[long], strict=True):
-                unreliable[start : end + min(self.warm_up, end - start)] = True
+                unreliable[start : end + self.warm_up] = True
+            unreliable[np.minimum(ends[:, None] + np.arange(affordable), len(missing) - 1)] = True
         return unreliable
 
 

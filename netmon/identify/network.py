@@ -14,7 +14,7 @@ from netmon.identify.kernels import dictionary
 from netmon.identify.priors import Edge, LinkPrior
 from netmon.identify.screening import unit_energy, whiten
 from netmon.identify.search import Selection, Task, select
-from netmon.identify.signals import Signals
+from netmon.identify.signals import Signals, at_a_limit, find_copies
 from netmon.identify.trends import shared_trends
 from netmon.model.arrays import Bools, Floats
 from netmon.model.knowledge import Knowledge
@@ -56,6 +56,8 @@ class Network:
         self.signals, self.executor = signals, executor
         basis = LagBasis.for_rows(rows)
         self.design = Design(basis, signals.series, signals.missing, shared_trends(signals.series))
+        for k, values in enumerate(signals.series):  # a saturated signal still drives others, but follows nothing
+            self.design.missing[k] = signals.missing[k] | at_a_limit(values)
         self.channels = [Channel(k, Kind.PAST) for k in range(count)]
         self.own = list(range(count))
         for k, added in signals.excitations.items():
@@ -72,17 +74,25 @@ class Network:
             j for _, j in required
         }
         self.inputs = self.still | {number[name] for name in knowledge.inputs if name in number}
-        self.links = LinkPrior(count, rows, self.inputs, required)
+        # A duplicated tag takes no part: the first of its kind acts for it, unless the engineer has named it.
+        named = self.inputs.union(*required)
+        self.copies = {copy: first for copy, first in find_copies(signals.series).items() if copy not in named}
+        read = [int(self.design.usable_rows([k]).sum()) for k in range(count)]
+        held = [float(np.mean(signals.missing[k] & ~self.design.unreliable[k])) for k in range(count)]
+        self.links = LinkPrior(count, read, held, self.inputs, required)
         self.book = dictionary(basis)
         self.found, residuals = self._discover(progress)
         self.noise_scale = np.sqrt([found.noise_variance for found in self.found])
         self.innovations = unit_energy(residuals)
+        self.innovations[list(self.copies)] = 0
 
     def add_channel(self, signal: int, kind: Kind, series: Floats, missing: Bools) -> int:
         self.channels.append(Channel(signal, kind))
         return self.design.add(series[None], missing[None])[0]
 
     def may_drive(self, source: int, target: int) -> bool:
+        if source in self.copies or target in self.copies:
+            return False
         return source != target and target not in self.inputs and (source, target) not in self.forbidden
 
     def log_odds(self, channel: int, target: int) -> float:
@@ -134,12 +144,16 @@ class Network:
 
     def _discover(self, progress: Progress | None) -> tuple[list[Selection], Floats]:
         count = len(self.own)
-        barred, required = [{j} for j in range(count)], [set[int]() for _ in range(count)]
+        barred, required = [{j, *self.copies} for j in range(count)], [set[int]() for _ in range(count)]
         for edges, sources in ((self.forbidden, barred), (self.links.required, required)):
             for source, target in edges:
                 sources[target].add(source)
         targets = [
-            Target(own, None if j in self.inputs else frozenset(barred[j]), frozenset(required[j] - {j}))
+            Target(
+                own,
+                None if j in self.inputs or j in self.copies else frozenset(barred[j]),
+                frozenset(required[j] - {j}),
+            )
             for j, own in enumerate(self.own)
         ]
         series = np.array(list(self.design.series.values()))

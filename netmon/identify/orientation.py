@@ -16,8 +16,10 @@ from netmon.identify.search import Selection
 
 _WORTH_ORDERING = 0.1
 _SWEEPS = 3
-# Nats by which one order must beat the other to be reported as a direction.
-_DECISIVE = 10.0
+# Every order fits about equally well, given enough links, so orders compare by their count of links.
+_SAME_ROW_COST = 1.5
+_EVIDENCE_OF_A_WHOLE_LINK = 20.0
+_DECISIVE = 0.3
 # Two signals this alike may as well be a loop that is faster than the sampling, which has no one direction.
 NEAR_COPY = 0.8
 
@@ -30,7 +32,7 @@ def orient(network: Network, couplings: Mapping[Edge, Coupling], floor: float) -
         for i, j in strongest_first
         if couplings[i, j].strength > _WORTH_ORDERING and (network.may_drive(i, j) or network.may_drive(j, i))
     ]
-    order = _Order(network, pairs)
+    order = _Order(network, pairs, floor)
     margins = order.improve()
 
     def count_beside(selection: Selection, leaders: set[int]) -> int:
@@ -45,10 +47,11 @@ def orient(network: Network, couplings: Mapping[Edge, Coupling], floor: float) -
         if saved < 0:
             continue
         network.found[target] = trial
+        joined = sum(order.present[source] in trial.sources for source in leaders) > 1  # causes meet in their effect
         for source in leaders:
             pair = min(source, target), max(source, target)
             alike = couplings[pair].correlation ** 2 > NEAR_COPY
-            shown = saved > 0 and margins[pair] > _DECISIVE and not alike and not floor
+            shown = (saved > 0 or joined) and margins[pair] > _DECISIVE and not alike and not floor
             if order.present[source] in trial.sources and (shown or margins[pair] == np.inf):
                 directed.add((source, target))
     return directed
@@ -57,8 +60,8 @@ def orient(network: Network, couplings: Mapping[Edge, Coupling], floor: float) -
 class _Order:
     """For each signal, the coupled ones that lead it within the row. There is never a circle."""
 
-    def __init__(self, network: Network, pairs: list[Edge]) -> None:
-        self.network, self.pairs = network, pairs
+    def __init__(self, network: Network, pairs: list[Edge], floor: float) -> None:
+        self.network, self.pairs, self.floor = network, pairs, floor
         series, missing = network.signals.series, network.signals.missing
         members = sorted({k for pair in pairs for k in pair})
         self.present = {
@@ -77,7 +80,7 @@ class _Order:
                     break
 
     def improve(self) -> dict[Edge, float]:
-        """Turn pairs round while that raises the evidence. Returns each pair's margin over its reverse."""
+        """Turn pairs round while that saves links. Returns each pair's margin over its reverse."""
         margins = {}
         for _ in range(_SWEEPS):
             before = {target: set(leaders) for target, leaders in self.leaders.items()}
@@ -113,12 +116,21 @@ class _Order:
                 (target, of_target),
                 (source, of_source | {target}),
             ]
-            scores = [self.network.score(k, fit) for (k, _), fit in zip(wanted, self.fit(wanted), strict=True)]
-            gain = sum(scores[2:]) - sum(scores[:2])
+            fits, turned = self.fit(wanted), np.array([-1, -1, 1, 1])
+            evidence = turned @ [fit.log_evidence for fit in fits]  # only breaks a tie
+            gain = float(0.05 * np.tanh(evidence / 50) - turned @ [self._cost(fit) for fit in fits])
         if gain > 0:
             source, target = target, source
         self.leaders[target].add(source)
         return abs(gain)
+
+    def _cost(self, selection: Selection) -> float:
+        return sum(
+            min(1.0, selection.log_bayes_factors[channel] / _EVIDENCE_OF_A_WHOLE_LINK)
+            * (_SAME_ROW_COST if self.network.channels[channel].kind is Kind.PRESENT else 1.0)
+            for channel, strength in selection.strengths.items()
+            if strength > self.floor
+        )
 
     def _leads(self, first: int, second: int) -> bool:
         """Whether `first` leads `second`, directly or through others."""

@@ -19,6 +19,8 @@ _USUAL_SOURCES = 1.5
 _CAUTION = 0.5
 # Sampling a chain k → m → j leaves a trace of k → j, of up to this share of the two links' strengths multiplied.
 _TRACE = 0.25
+# Its neighbours give away what a slowly read signal did meanwhile, and so seem to act up to this strongly in its place.
+_BYPASS = 0.015
 # An input that clearly drives one signal is this many nats less likely to drive another directly.
 _SECOND_TARGET = 2.0
 
@@ -28,7 +30,8 @@ class LinkPrior:
     """The odds of a link before its own evidence."""
 
     signals: int
-    rows: int
+    rows: Sequence[int]  # at which each signal was read
+    held: Sequence[float]  # the share of each signal's values that bridge short gaps
     inputs: frozenset[int]
     required: frozenset[Edge]
     sources: dict[int, dict[int, float]] = field(
@@ -70,8 +73,15 @@ class LinkPrior:
         """The evidence that the link would get merely as the trace of others."""
         beside = self.sources.get(target, {})
         trace = max((strength * self.sources.get(m, {}).get(source, 0.0) for m, strength in beside.items()), default=0)
+        bypass = max(
+            (self.held[m] for m in (target, *beside) if self.held[m] and self._adjacent(source, m, target)), default=0
+        )
         second = source in self.inputs and self.strongest.get(source, 0.0) > 2 * beside.get(source, 0.0)
-        return -self.rows / 2 * math.log1p(-_TRACE * trace) + _SECOND_TARGET * second
+        return -self.rows[target] / 2 * math.log1p(-max(_TRACE * trace, _BYPASS * bypass)) + _SECOND_TARGET * second
+
+    def _adjacent(self, source: int, signal: int, target: int) -> bool:
+        """Whether the source knows something of the signal's unread values, other than as the target's own cause."""
+        return self._returns(source, signal) or (signal != target and source in self.sources.get(signal, ()))
 
 
 def _share(log_bayes_factors: Floats, count: int, expected: float, weight: float) -> float:

@@ -20,6 +20,8 @@ _MOST_RETUNES = 4
 _TUNING_COST = 2.0
 # Of what its own past leaves of a signal, this share counts as noise even where a formula gives it exactly.
 _LEAST_NOISE = 1e-3
+# Covers what is lost in inverting the posterior of a signal that is all but deterministic.
+_ROUNDING = 1e-7
 _SEARCHES_AT_ONCE = 16
 
 
@@ -56,8 +58,21 @@ class Selection:
         return self.posterior.mean.reshape(len(self.priors), -1)
 
 
+class SingularError(ArithmeticError):
+    """Rounding has spoiled a regression. The argument is its target's channel."""
+
+
 def select(design: Design, book: Dictionary, tasks: Sequence[Task]) -> list[Selection]:
-    """Run the searches side by side, since the small matrices of one would cost more in calls than in arithmetic."""
+    try:
+        return _side_by_side(design, book, tasks)
+    except np.linalg.LinAlgError:
+        if len(tasks) == 1:
+            raise SingularError(tasks[0].own) from None
+        return [select(design, book, [task])[0] for task in tasks]
+
+
+def _side_by_side(design: Design, book: Dictionary, tasks: Sequence[Task]) -> list[Selection]:
+    """The searches move in step, since the small matrices of one would cost more in calls than in arithmetic."""
     selections = []
     for first in range(0, len(tasks), _SEARCHES_AT_ONCE):
         searches = [_Search(design, book, task) for task in tasks[first : first + _SEARCHES_AT_ONCE]]
@@ -106,7 +121,7 @@ class _Search:
         precision = np.linalg.inv(roots @ roots.transpose(0, 2, 1))
         cross = precision @ means
         self.left_without = self.fitted.residual + (cross * means).sum(axis=(1, 2))
-        moments[:count, :size, :size] = precision - self.precisions
+        moments[:count, :size, :size] = precision * (1 + _ROUNDING * np.eye(size)) - self.precisions
         moments[:count, :size, size] = moments[:count, size, :size] = cross[..., 0]
         moments[:count, size, size] = self.left_without
 

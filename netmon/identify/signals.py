@@ -1,6 +1,8 @@
 """Make a recording fit for regression: grade each signal, take out spikes, bridge gaps and standardise."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +15,11 @@ FEWEST_READINGS = 50
 FEWEST_MOVES = 3
 # A spike stands this many typical steps clear of both its neighbours.
 _SPIKE = 8.0
+_LONGEST_SPIKE = 3
+# No real reading lies this many times the signal's usual range away from it.
+_ABSURD = 1e3
+_LARGEST = 1e30
+_SAME = 0.99995
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +35,21 @@ class Signals:
     left_out: dict[str, str]
 
 
-def prepare(recording: Recording, knowledge: Knowledge) -> Signals:
+def prepare(recording: Recording, knowledge: Knowledge, refused: Mapping[str, str] = {}) -> Signals:
+    """`refused` gives further signals to leave out, with the reasons."""
     check_names(recording.names, knowledge)
-    column = dict(zip(recording.names, np.ascontiguousarray(recording.values.T), strict=True))
+    column = {
+        name: _without_codes(values) for name, values in zip(recording.names, recording.values.T.copy(), strict=True)
+    }
     nodes = [name for name in recording.names if name not in knowledge.excitations.values()]
-    left_out = {name: reason for name in nodes if (reason := why_unusable(column[name]))}
+    left_out = {name: reason for name in nodes if (reason := refused.get(name) or why_unusable(column[name]))}
     names = tuple(name for name in nodes if name not in left_out)
     series = np.array([column[name] for name in names]).reshape(len(names), len(recording.values))
     missing = ~np.isfinite(series)
     series = hold_last(series, missing)
     missing |= _spikes(series)
     series = hold_last(series, missing)
-    centre, scale = series.mean(axis=1), series.std(axis=1)
+    centre, scale = series.mean(axis=1), series.std(axis=1) + 1e-100
     excitations = {
         index: column[knowledge.excitations[name]] / scale[index]
         for index, name in enumerate(names)
@@ -64,7 +74,7 @@ def why_unusable(values: Floats) -> str | None:
     if len(present) < FEWEST_READINGS:
         return f"only {len(present)} readings; {FEWEST_READINGS} are needed" if len(present) else "no readings"
     steps = np.diff(present)
-    moves = np.count_nonzero(np.abs(steps) > 1e-12 * np.abs(present[1:]))
+    moves = np.count_nonzero(np.abs(steps) > 1e-12 * np.abs(present[1:]) + 1 / _LARGEST)
     if moves == 0:
         return f"constant at {present[0]:g}"
     if moves < FEWEST_MOVES:
@@ -72,6 +82,20 @@ def why_unusable(values: Floats) -> str | None:
     if np.ptp(steps) <= 1e-6 * np.abs(steps[0]):
         return "counts at a fixed rate, like a clock"
     return None
+
+
+def find_copies(series: Floats) -> dict[int, int]:
+    """For each standardised signal that repeats an earlier one in other units, that one's number."""
+    steps = np.diff(series)
+    steps /= np.sqrt(np.vecdot(steps, steps) + 1e-300)[:, None]
+    # Copies agree on any few projections, which spares comparing all pairs in full.
+    sketches = steps @ np.random.default_rng(0).standard_normal((steps.shape[1], 12))
+    sketches /= np.sqrt(np.vecdot(sketches, sketches) + 1e-300)[:, None]
+    copies: dict[int, int] = {}
+    for later, earlier in np.argwhere(np.tril(np.abs(sketches @ sketches.T), -1) > 0.99).tolist():
+        if later not in copies and abs(steps[later] @ steps[earlier]) > _SAME:
+            copies[later] = earlier
+    return copies
 
 
 def hold_last(series: Floats, missing: Bools) -> Floats:
@@ -85,16 +109,44 @@ def hold_last(series: Floats, missing: Bools) -> Floats:
     return filled
 
 
+def _without_codes(values: Floats) -> Floats:
+    """Gateways write numbers such as 3.4e38 for a failed reading. Those, like infinities, are missing."""
+    values[np.abs(values) > _LARGEST] = np.nan
+    sample = np.sort(values[:: 1 + len(values) // 500])
+    if len(sample := sample[~np.isnan(sample)]):
+        low, high = sample[len(sample) // 20], sample[-1 - len(sample) // 20]
+        if high > low:
+            values[np.abs(values - low) > _ABSURD * (high - low)] = np.nan
+    return values
+
+
 def _spikes(series: Floats) -> Bools:
-    """Lone readings far from both neighbours. An on/off signal has no typical step, and so no spikes."""
-    steps = np.diff(series)
-    sizes = np.abs(steps)
+    """Readings far from the neighbours on both sides. An on/off signal has no typical step, and no spikes."""
     spikes = np.zeros(series.shape, bool)
-    if series.size:
-        rank = int(0.9 * sizes.shape[1])
-        typical = np.partition(sizes, rank, axis=1)[:, rank, None] / 1.645
-        far = (sizes > _SPIKE * typical) & (typical > 0)
-        spikes[:, 1:-1] = far[:, :-1] & far[:, 1:] & (steps[:, :-1] * steps[:, 1:] < 0)
+    for values, marked in zip(series, spikes, strict=True):
+        # Mirrored, so that the first and last readings have two neighbours too.
+        steps = np.diff(values, prepend=values[1], append=values[-2])
+        sizes, rank = np.abs(steps), int(0.9 * len(steps))
+        typical = np.partition(sizes, rank)[rank] / 1.645
+        far = np.flatnonzero((sizes > _SPIKE * typical) & (typical > 0)).tolist()
+        bursts = [
+            (out, back) for out, back in pairwise(far) if back - out <= _LONGEST_SPIKE and steps[out] * steps[back] < 0
+        ]
         # Where most far steps last, as a setpoint's do, those that return at once are real too.
-        spikes &= (4 * spikes.sum(axis=1) > far.sum(axis=1))[:, None]
+        if 3 * len(bursts) > len(far):
+            for out, back in bursts:
+                marked[out:back] = True
     return spikes
+
+
+def at_a_limit(values: Floats) -> Bools:
+    """Rows at or just after a limit that the signal creeps up to and rests on, as a saturated valve does."""
+    low, high = values.min(), values.max()
+    pinned = np.zeros(len(values), bool)
+    for limit in (low, high):
+        if np.count_nonzero(resting := values == limit) > 0.02 * len(values):
+            near = values[np.abs(values - limit) < 0.1 * (high - low)]
+            pinned |= resting & (len(np.unique(near)) > 10)
+    if np.count_nonzero(pinned) > 0.6 * len(values):
+        return np.zeros_like(pinned)
+    return pinned | np.roll(pinned, 1)

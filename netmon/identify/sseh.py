@@ -11,6 +11,7 @@ from netmon.identify.orientation import orient
 from netmon.identify.predictor import NetworkFit
 from netmon.identify.priors import Edge
 from netmon.identify.refine import refine
+from netmon.identify.search import SingularError
 from netmon.identify.signals import prepare
 from netmon.identify.summary import summarise
 from netmon.identify.threads import one_blas_thread
@@ -27,19 +28,27 @@ def fit_network(
     recording: Recording, knowledge: Knowledge, executor: Executor | None = None, progress: Progress | None = None
 ) -> NetworkFit:
     """An `executor` shares out a large plant's work, and does not change the answer."""
-    signals, rows = prepare(recording, knowledge), len(recording.values)
-    if not signals.names:
-        nothing = Topology(tuple(signals.left_out), (), left_out=signals.left_out, period=recording.period, rows=rows)
-        return NetworkFit(nothing, LagBasis.spanning(1), {})
-    with one_blas_thread():
-        network = Network(signals, knowledge, executor, progress)
-        floor = misfit_floor(network.edges())
-        couplings = find_couplings(network.innovations)
-        directed = orient(network, couplings, floor)
-        if not floor:  # otherwise the evidence is too inflated to choose between explanations this close
-            separate_noise(network)
-        refine(network)
-        return summarise(network, couplings, directed, floor, recording.period)
+    singular: dict[str, str] = {}
+    while (signals := prepare(recording, knowledge, singular)).names:
+        try:
+            with one_blas_thread():
+                return _improve(Network(signals, knowledge, executor, progress), recording.period)
+        except SingularError as error:
+            owners = [*range(len(signals.names)), *signals.excitations]  # of the targets' own channels
+            singular[signals.names[owners[error.args[0]]]] = "so free of noise that its model cannot be computed"
+    rows = len(recording.values)
+    nothing = Topology(tuple(signals.left_out), (), left_out=signals.left_out, period=recording.period, rows=rows)
+    return NetworkFit(nothing, LagBasis.spanning(1), {})
+
+
+def _improve(network: Network, period: float) -> NetworkFit:
+    floor = misfit_floor(network.edges())
+    couplings = find_couplings(network.innovations, [found.usable for found in network.found])
+    directed = orient(network, couplings, floor)
+    if not floor:  # otherwise the evidence is too inflated to choose between explanations this close
+        separate_noise(network)
+    refine(network)
+    return summarise(network, couplings, directed, floor, period)
 
 
 def misfit_floor(strengths: Mapping[Edge, float]) -> float:

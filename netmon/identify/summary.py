@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import expit
 
-from netmon.identify.couplings import Coupling
+from netmon.identify.couplings import LEAST_STRENGTH, Coupling
 from netmon.identify.network import Kind, Network
 from netmon.identify.orientation import NEAR_COPY
 from netmon.identify.predictor import NetworkFit, Predictor, Term
@@ -22,12 +22,14 @@ def summarise(
     copies = {
         edge for (i, j), each in couplings.items() if each.correlation**2 > NEAR_COPY for edge in ((i, j), (j, i))
     }
+    variances = np.array([found.noise_variance for found in network.found])
+    # The floor was measured before same-row sources shrank the noise, beside which a strength is taken.
+    floors = floor * np.maximum(1.0, network.noise_scale**2 / variances)
     shown = {
         edge
         for edge, strength in network.edges().items()
-        if edge in network.links.required or (strength >= floor and edge not in copies)
+        if edge in network.links.required or (strength >= floors[edge[1]] and edge not in copies)
     }
-    left = np.maximum(0.0, 1 - np.array([found.noise_variance for found in network.found]))
     topology = Topology(
         signals=(*names, *signals.left_out),
         links=tuple(link for target in range(len(names)) for link in _links(network, target, shown, period)),
@@ -38,7 +40,7 @@ def summarise(
             names[k]: f"moved only {network.moves[k]} times, too little to tell what drives it"
             for k in sorted(network.still)
         },
-        fit=dict(zip(names, left.tolist(), strict=True)),
+        fit=dict(zip(names, np.maximum(0.0, 1 - variances).tolist(), strict=True)),
         least_strength=floor,
         period=period,
         rows=signals.series.shape[1],
@@ -94,10 +96,15 @@ def _instant_links(
         else:
             strength = coupling.strength
             gain = coupling.correlation * network.noise_scale[target] / network.noise_scale[source]
+        if strength < LEAST_STRENGTH and edge not in directed:
+            continue
         sure = edge in directed and edge in fitted
         links.append(
             InstantLink(names[source], names[target], sure, strength, float(gain * scale[target] / scale[source]))
         )
+    for copy, first in network.copies.items():
+        sign = np.sign(network.signals.series[copy] @ network.signals.series[first])
+        links.append(InstantLink(names[first], names[copy], False, 1.0, float(sign * scale[copy] / scale[first])))
     return tuple(links)
 
 

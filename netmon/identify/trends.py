@@ -1,20 +1,20 @@
 """Drift and cycles that several signals share. Left in, they would make each signal seem to drive the others."""
 
 import numpy as np
-from scipy import fft
 
 from netmon.identify.screening import whiten
 from netmon.model.arrays import Floats
 
 _FEWEST_ROWS = 600
-_DEGREE = 12
+_DEGREE = 16
 # Spectra are taken at half-cycle steps. The polynomials can follow this many steps.
 _SLOW_STEPS = 10
-# Twice the nats that the polynomials must add to a signal's own past. For a random walk they add about 40.
-_DRIFT_EVIDENCE = 65.0
+# Twice the nats that the polynomials must add to a signal's own past. For a random walk they add about 50.
+_DRIFT_EVIDENCE = 80.0
 _DRIFT_POWER = 8.0
-# A spectral line stands this far above its surroundings, as chance does once in a million bins.
-_LINE_POWER = 14.0
+# A spectral line stands this far above its surroundings, which reach this many steps to each side.
+_LINE_POWER = 12.0
+_AROUND = 20
 _MOST_LINES = 6
 
 
@@ -31,7 +31,7 @@ def shared_trends(series: Floats) -> Floats:
     slow = np.polynomial.legendre.legvander(np.linspace(-1, 1, rows), _DEGREE).T
     fast = series - (series @ slow.T / np.vecdot(slow, slow)) @ slow
     # The filter is fitted without the slow part, or it would hide it.
-    power = np.abs(fft.rfft(whiten(series, fitted_to=fast), 2 * rows)) ** 2 + 1e-300
+    power = np.abs(np.fft.rfft(whiten(series, fitted_to=fast), 2 * rows)) ** 2 + 1e-300
 
     drifting = power[:, 1:_SLOW_STEPS].mean(axis=1) > _DRIFT_POWER * power[:, _SLOW_STEPS : 4 * _SLOW_STEPS].mean(
         axis=1
@@ -48,16 +48,15 @@ def shared_trends(series: Floats) -> Floats:
 
 def _lines(power: Floats, enough: int) -> list[int]:
     """The steps at which `enough` of the spectra have a line, the highest first."""
-    to_mean = 1 / np.log(2)  # from the median of an exponential distribution
-    standing = power > _LINE_POWER * to_mean * np.median(power[:, ::8], axis=1, keepdims=True)
-    heights = {}
-    for step in np.flatnonzero(standing.sum(axis=0) >= enough).tolist():
-        around = power[:, max(1, step - 20) : step + 21 : 2]
-        height = power[:, step] / (to_mean * np.median(around, axis=1))
-        if step >= _SLOW_STEPS - 2 and np.count_nonzero(height > _LINE_POWER) >= enough:
-            heights[step] = np.log1p(height).sum()
+    # The geometric mean is little moved by the line itself. For an exponential distribution it is the mean over e^γ.
+    logs = np.log(power)
+    logs[:, 0] = logs[:, 1]  # the mean was taken out
+    sums = np.cumsum(np.pad(logs, ((0, 0), (_AROUND + 1, _AROUND)), mode="reflect"), axis=1)
+    heights = logs - (sums[:, 2 * _AROUND + 1 :] - sums[:, : -2 * _AROUND - 1]) / (2 * _AROUND + 1) - np.euler_gamma
+    standing = heights[:, _SLOW_STEPS - 2 :] > np.log(_LINE_POWER)
+    steps = np.flatnonzero(standing.sum(axis=0) >= enough) + _SLOW_STEPS - 2
     lines: list[int] = []
-    for step in sorted(heights, key=heights.__getitem__, reverse=True):
+    for step in steps[np.argsort(-heights[:, steps].sum(axis=0))].tolist():
         if all(abs(step - line) > 3 for line in lines):
             lines.append(step)
     return lines[:_MOST_LINES]
