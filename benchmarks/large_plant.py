@@ -48,7 +48,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         Mosquitto(Path(folder)) as broker,
-        Daemon(Path(folder), broker.url, *flags, config=f"inputs = {inputs}") as daemon,
+        Daemon(Path(folder), broker.url, *flags, "--topic", "plant/#", config=f"inputs = {inputs}") as daemon,
         Gateway(broker.port, plant.names) as gateway,
     ):
         for _ in range(LEARN // 100 + 1):

@@ -45,7 +45,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         Mosquitto(Path(folder)) as broker,
-        Daemon(Path(folder), broker.url, *flags, config="keep_history = '5d'") as daemon,
+        Daemon(Path(folder), broker.url, *flags, "--topic", "plant/#", config="keep_history = '5d'") as daemon,
         Gateway(broker.port, plant.names, PERIOD, start=time.time() // 60 * 60 - days * 86_400) as gateway,
     ):
         print(f"{len(plant.names)} signals\nday  memory MiB  open files  state MiB  events")
