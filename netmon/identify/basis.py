@@ -28,7 +28,7 @@ class LagBasis:
     @classmethod
     def for_rows(cls, rows: int) -> "LagBasis":
         """As long a past as a record of this length can tell about."""
-        return cls.spanning(min(max(rows // 40, 40), rows // 8, 1000))
+        return cls.spanning(min(max(rows // 40, 28), rows // 8, 1000))
 
     @property
     def span(self) -> int:

@@ -16,7 +16,7 @@ from netmon.model.arrays import Bools, Floats
 # λ's prior is flat from here on, or a signal that is free of noise could not be fitted.
 _LEAST_LOG_PRIOR = -5.0
 # The grids of λ, as multiples of a candidate's apparent size.
-_KERNEL_SCALES = np.array([0.7, 2.1, 6.3, 19.0])
+_KERNEL_SCALES = np.array([0.7, 2.1, 6.3])
 _SHAPE_SCALES = np.array([0.4, 1.2, 3.6])
 # A shape is never exactly right: this much of the broadest kernel goes with it.
 _SHAPE_SLACK = 0.02
@@ -47,7 +47,7 @@ class Verdicts(NamedTuple):
 
     log_bayes_factors: Floats
     forms: Floats  # the posterior probability of each form
-    sizes: Floats  # the posterior mean of log λ
+    sizes: Floats  # the posterior mean of log λ, for a source of usual swing
     priors: Floats  # Λ⁻¹ of the one Gaussian prior that stands in for the average
 
     def part(self, rows: slice) -> "Verdicts":
@@ -74,15 +74,21 @@ def weigh(moments: Floats, rows: Floats | float, book: Dictionary, own: Bools) -
     loose_fit, best_fit = (energy / loose_left - 1)[:, None], shape_fit.max(axis=1, keepdims=True)
     centre = np.sqrt(np.maximum(np.maximum(loose_fit - 2 * size / rows, best_fit), 30 / rows))
 
+    # A source that swings widely, for the size of its fresh moves, would make a larger link of the same gain.
+    fresh = np.linalg.cholesky(moments[:, :4, :4])[:, -1:, -1] ** 2 / rows
+    swing = np.where(own[:, None], 1.0, np.clip(np.sqrt(kernel_reach[:, -1:] / (3 * fresh)), 0.3, 3.0))
+    rate = book.rate / swing
+
     shape_scales = centre * _SHAPE_SCALES
     spread = rows * shape_scales**2
     by_shape = np.log1p(-(spread / (1 + spread))[..., None] * shape_fit[:, None])  # candidates × scales × shapes
     by_shape *= -rows[..., None] / 2
-    by_shape += (_log_mass(book.rate * shape_scales) - np.log1p(spread) / 2)[..., None]
+    by_shape += (_log_mass(rate * shape_scales) - np.log1p(spread) / 2)[..., None]
     by_shape += log_weights[kernels:]
     by_shape[own] = -np.inf
 
-    kernel_scales = centre * _KERNEL_SCALES
+    # A strong link's weights can be much larger than their effect, where they take differences of a slow source.
+    kernel_scales = centre * np.clip(2 * centre, 1, 3) * _KERNEL_SCALES
     variance = kernel_scales[..., None] ** 2 / kernel_reach[:, None]  # candidates × scales × kernels
     by_kernel = np.full(variance.shape, -np.inf)
     # The kernels cost the most, so a candidate that no more than chance would fit is judged by the shapes alone.
@@ -90,15 +96,14 @@ def weigh(moments: Floats, rows: Floats | float, book: Dictionary, own: Bools) -
     log_det, left = _with_prior(moments[serious, None, None], book.precisions / variance[serious, ..., None, None])
     log_det += size * np.log(variance[serious]) + book.log_determinants
     by_kernel[serious] = -(log_det + rows[serious, None] * np.log(left / energy[serious, None, None])) / 2
-    by_kernel += (
-        _log_mass(book.rate * kernel_scales)[..., None] + np.where(own[:, None], 0, log_weights[:kernels])[:, None]
-    )
+    by_kernel += _log_mass(rate * kernel_scales)[..., None] + np.where(own[:, None], 0, log_weights[:kernels])[:, None]
 
     best = np.maximum(by_kernel.max(axis=(1, 2)), by_shape.max(axis=(1, 2)))[:, None, None]
     kernel_odds, shape_odds = np.exp(np.maximum(by_kernel - best, -50)), np.exp(np.maximum(by_shape - best, -50))
     forms = np.concatenate([kernel_odds.sum(axis=1), shape_odds.sum(axis=1)], axis=1)
     total = forms.sum(axis=1, keepdims=True)
-    sizes = kernel_odds.sum(axis=2) @ np.log(_KERNEL_SCALES) + shape_odds.sum(axis=2) @ np.log(_SHAPE_SCALES)
+    sizes = np.vecdot(kernel_odds.sum(axis=2), np.log(kernel_scales))
+    sizes += np.vecdot(shape_odds.sum(axis=2), np.log(shape_scales))
     by_shapes = (shape_scales[:, None] ** 2 @ shape_odds)[:, 0]
     by_kernels = (kernel_odds * variance).sum(axis=1)
     by_kernels[:, -1] += _SHAPE_SLACK * by_shapes.sum(axis=1) / kernel_reach[:, -1]
@@ -106,7 +111,7 @@ def weigh(moments: Floats, rows: Floats | float, book: Dictionary, own: Bools) -
     return Verdicts(
         log_bayes_factors=best[:, 0, 0] + np.log(total[:, 0] / np.where(serious, 1, book.weights[kernels:].sum())),
         forms=forms / total,
-        sizes=np.log(centre[:, 0]) + sizes / total[:, 0],
+        sizes=sizes / total[:, 0] - np.log(swing[:, 0]),
         priors=priors.reshape(count, size, size),
     )
 
@@ -121,5 +126,9 @@ def _with_prior(moments: Floats, precision: Floats) -> tuple[Floats, Floats]:
 
 
 def _log_mass(rate_times_scale: Floats) -> Floats:
-    """λ's prior mass around each point of a grid whose steps are a factor of about e."""
-    return np.maximum(np.log(rate_times_scale) - rate_times_scale, _LEAST_LOG_PRIOR)
+    """λ's prior mass around each point of a grid whose steps are a factor of about e.
+
+    [R] (4.8) is exponential. This is the sum of two exponentials, of the same mean: a link of no size is no link.
+    """
+    mass = 2 * (np.log(2 * rate_times_scale) - rate_times_scale)
+    return np.where(rate_times_scale > 1, np.maximum(mass, _LEAST_LOG_PRIOR), mass)

@@ -43,7 +43,7 @@ class Dictionary:
     shape_kernels: Floats  # shapes × columns²: each shape's outer product
     delays: Ints  # per shape, the column at which it starts
     weights: Floats  # each form's prior probability: the kernels, then the shapes
-    rate: float = 3.0  # γ of the exponential prior on λ, a link's size beside the target's noise: [R] (4.8)
+    rate: float = 3.0  # γ of [R] (4.8): one over the mean of λ, a link's size beside the target's noise
 
 
 @cache

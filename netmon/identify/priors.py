@@ -16,7 +16,7 @@ Edge = tuple[int, int]  # (source, target), as signals' numbers
 
 _USUAL_SOURCES = 1.5
 # The priors are tuned on the data that they then judge. This many nats against each link restore the calibration.
-_CAUTION = 0.5
+_CAUTION = 0.35
 # Sampling a chain k → m → j leaves a trace of k → j, of up to this share of the two links' strengths multiplied.
 _TRACE = 0.25
 # Its neighbours give away what a slowly read signal did meanwhile, and so seem to act up to this strongly in its place.

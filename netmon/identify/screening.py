@@ -48,5 +48,5 @@ def shortlists(whitened: NDArray[np.float32], residuals: Floats, span: int) -> l
         run = np.maximum(run, 0) + scores[:, column] - 2
         best = np.maximum(best, run)
     order = np.argsort(-best, axis=1)[:, :_LONGEST]
-    least = 2 * np.log(signals) + 2
+    least = 2 * np.log(signals)
     return [[k for k in some.tolist() if score[k] > least] for some, score in zip(order, best, strict=True)]
