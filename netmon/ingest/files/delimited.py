@@ -1,9 +1,7 @@
 """CSV and its kin to a sheet of cells."""
 
 import re
-from contextlib import suppress
 from itertools import islice, zip_longest
-from pathlib import Path
 
 import polars as pl
 
@@ -25,29 +23,7 @@ def load_delimited(data: bytes, options: ReadOptions, source: str) -> Sheet:
     delimiter = _delimiter(text.head(data), options)
     if delimiter == text.SPACES:
         data, delimiter = text.spaces_to_tabs(data), "\t"
-    return _load(text.head(data), data, delimiter, options, source)
-
-
-def load_in_place(path: Path, start: bytes, options: ReadOptions) -> Sheet | None:
-    """Lets polars read a large file where it lies, which halves the time. None if the text needs any work first."""
-    start = start.rpartition(b"\n")[0]
-    with suppress(NetmonError, pl.exceptions.PolarsError):
-        head = text.head(start)
-        delimiter = _delimiter(head, options)
-        if text.as_utf8(start, options.encoding) is start and delimiter != text.SPACES and "\r\r" not in head:
-            return _load(head, path, delimiter, options, str(path))
-    return None
-
-
-def _delimiter(head: str, options: ReadOptions) -> str:
-    delimiter = _DELIMITERS.get(options.delimiter or "", options.delimiter) or text.find_delimiter(head)
-    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
-        raise NetmonError("--delimiter takes one character, or the word tab or space")
-    return delimiter
-
-
-def _load(head: str, data: bytes | Path, delimiter: str, options: ReadOptions, source: str) -> Sheet:
-    rows = list(islice(text.split_rows(head, delimiter), text.PREVIEW_ROWS))
+    rows = list(islice(text.split_rows(text.head(data), delimiter), text.PREVIEW_ROWS))
     layout = find_layout(rows, options.header_row)
     skipped = layout.first_row + sum(cell.count("\n") for row in rows[: layout.first_row] for cell in row)
     try:
@@ -56,10 +32,17 @@ def _load(head: str, data: bytes | Path, delimiter: str, options: ReadOptions, s
     except pl.exceptions.ComputeError:  # further down, a column of plain numbers has something else
         frame = _read_body(data, delimiter, skipped, layout, set())
     sheet = Sheet.of([*layout.names, ""], frame, skipped + 1, source)
-    extra = sheet.column(frame.width - 1).str.strip_chars().str.len_bytes() > 0
-    if extra.any():
+    spare = sheet.column(frame.width - 1)
+    if spare.count() and (extra := spare.str.strip_chars().str.len_bytes() > 0).any():
         raise sheet.fault(frame.width - 1, extra, "is a cell more than the header has names for; mend that line")
     return sheet
+
+
+def _delimiter(head: str, options: ReadOptions) -> str:
+    delimiter = _DELIMITERS.get(options.delimiter or "", options.delimiter) or text.find_delimiter(head)
+    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+        raise NetmonError("--delimiter takes one character, or the word tab or space")
+    return delimiter
 
 
 def _plain_columns(rows: list[list[str]], layout: Layout) -> set[int]:
@@ -75,12 +58,11 @@ def _plain_columns(rows: list[list[str]], layout: Layout) -> set[int]:
     }
 
 
-def _read_body(data: bytes | Path, delimiter: str, skipped: int, layout: Layout, plain: set[int]) -> pl.DataFrame:
+def _read_body(data: bytes, delimiter: str, skipped: int, layout: Layout, plain: set[int]) -> pl.DataFrame:
     """With one column to spare, in which a line with too many cells shows."""
     schema = {str(index): pl.Float64 if index in plain else pl.String for index in range(len(layout.names) + 1)}
     return pl.read_csv(
         data,
-        glob=False,
         has_header=False,
         separator=delimiter,
         skip_lines=skipped,

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from netmon.ingest.files import text, words
-from netmon.ingest.files.delimited import load_delimited, load_in_place
+from netmon.ingest.files.delimited import load_delimited
 from netmon.ingest.files.options import ReadOptions
 from netmon.ingest.files.sheet import Sheet
 from netmon.model.errors import NetmonError
@@ -21,18 +21,15 @@ _JSON = re.compile(r'\s*(?:(?://|#|```).*\n\s*)*(?P<array>\[\s*)?\{\s*"')
 
 def load_file(path: Path, options: ReadOptions) -> Sheet:
     """The file's first bytes tell its kind, since exports often carry the wrong extension."""
-    start = text.read_bytes(path, text.PREVIEW_BYTES) if path.is_file() else b""  # a pipe cannot be read twice
     try:
-        if start.startswith(b"PAR1"):
+        if path.is_file() and text.read_bytes(path, 4) == b"PAR1":  # a pipe cannot be read twice
             return load_frame(pl.read_parquet(path, glob=False), str(path))
-        if start.startswith(_WORKBOOK):
+        data = text.read_bytes(path)
+        if data.startswith(_WORKBOOK):
             from netmon.ingest.files.workbook import load_workbook
 
-            return load_workbook(text.read_bytes(path), options, str(path))
-        large_table = len(start) == text.PREVIEW_BYTES and not _JSON.match(text.head(start))
-        if large_table and (sheet := load_in_place(path, start, options)):
-            return sheet
-        data = text.as_utf8(text.read_bytes(path), options.encoding)
+            return load_workbook(data, options, str(path))
+        data = text.as_utf8(data, options.encoding)
         if opening := _JSON.match(text.head(data)):
             return _load_json(data.removeprefix(codecs.BOM_UTF8), bool(opening["array"]), str(path))
         return load_delimited(data, options, str(path))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from netmon.model.errors import NetmonError
+from netmon.model.text import split_names
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
@@ -33,5 +34,5 @@ class ReadOptions:
                 raise NetmonError(f"{name} must be one of {list(choices)}, not {getattr(self, name)!r}")
         for name in ("columns", "exclude", "good"):  # a text is a list with commas, as on the command line
             given = getattr(self, name)
-            items = (str(item).strip() for item in (given.split(",") if isinstance(given, str) else given))
-            object.__setattr__(self, name, tuple(filter(None, items)))
+            items = split_names(given) if isinstance(given, str) else filter(None, map(str.strip, map(str, given)))
+            object.__setattr__(self, name, tuple(items))

@@ -1,6 +1,8 @@
 """Takes out of a sheet what people and export tools put among the data."""
 
 from dataclasses import replace
+from functools import reduce
+from operator import and_
 
 import polars as pl
 
@@ -14,8 +16,8 @@ _LONGEST_FOOTER = 20
 
 def tidy(sheet: Sheet) -> Sheet:
     """Strips the cells; and of a file drops empty rows, comments, repeats of the header, and a footer."""
-    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String).str.strip_chars(_PADDING)
-    sheet = replace(sheet, cells=sheet.cells.with_columns(pl.when(texts != "").then(texts)))
+    # By column, here and for junk: any expression on the whole frame first copies all of it, to line up its chunks.
+    sheet = replace(sheet, cells=pl.DataFrame([_stripped(column) for column in sheet.cells]))
     if sheet.source and sheet.names:
         sheet = _without_footer(_without_junk(sheet))
     if not sheet.cells.height:
@@ -23,14 +25,27 @@ def tidy(sheet: Sheet) -> Sheet:
     return sheet
 
 
+def _stripped(column: pl.Series) -> pl.Series:
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    texts = column.cast(pl.String)
+    if not texts.count():
+        return texts
+    texts = texts.str.strip_chars(_PADDING)
+    return texts if (filled := texts != "").all() else texts.set(~filled, None)
+
+
 def _without_junk(sheet: Sheet) -> Sheet:
-    junk = pl.all_horizontal(pl.exclude(LINE).is_null()) if sheet.column(0).has_nulls() else pl.lit(False)
-    if sheet.column(0).dtype == pl.String:
-        junk |= pl.col("0").str.contains(r"^(# |//)")
+    first = sheet.column(0)
+    junk = first.is_null()
+    if junk.any():
+        junk = sheet.cells.select(pl.all_horizontal(pl.exclude(LINE).is_null())).to_series()
+    if first.dtype == pl.String:
+        junk |= first.str.contains(r"^(# |//)")
     texts = [i for i, name in enumerate(sheet.names) if name and sheet.column(i).dtype == pl.String]
     if texts[1:]:
-        junk |= pl.all_horizontal(pl.col(str(i)) == sheet.names[i] for i in texts[:3])
-    marked = sheet.cells.select(junk.fill_null(False)).to_series()
+        junk |= reduce(and_, (sheet.column(i) == sheet.names[i] for i in texts[:3]))
+    marked = junk.fill_null(False)
     return sheet.where(~marked) if marked.any() else sheet
 
 

@@ -147,7 +147,7 @@ def test_encodings_and_line_ends(read, saved_as, end):
 
 @pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("way", ["titles", "totals", "decimal commas", "json lines", "long, by tag"])
-def test_a_large_file_is_read_as_a_small_one(read, monkeypatch, saved_as, way):
+def test_a_file_longer_than_its_preview_is_read_as_a_short_one(read, monkeypatch, saved_as, way):
     monkeypatch.setattr(text, "PREVIEW_BYTES", 5000)
     rows = ORDINARY.get(way) or [row.replace("Temp °C", "level") for row in long_lines()]  # µ comes late
     check(read(rows, saved_as=saved_as), names=NAMES if way in ORDINARY else ("level", *NAMES[1:]))
