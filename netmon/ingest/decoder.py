@@ -99,7 +99,8 @@ class Decoder:
 
     def state(self) -> dict[str, Any]:
         """What cannot be had from the broker again after a restart, as JSON data."""
-        return {"sparkplug": self._formats.sparkplug.state(self.catalog.knows)}
+        sparkplug = self._formats.sparkplug
+        return {"sparkplug": sparkplug.state(self.catalog.knows), "alias_spans": sparkplug.spans()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._formats.sparkplug.restore(state["sparkplug"])
+        self._formats.sparkplug.restore(state["sparkplug"], state.get("alias_spans", {}))

@@ -14,6 +14,13 @@ from netmon.ingest.formats.sparkplug_schema import payload_class
 
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by datatype
 _BOOLEAN, _TEXT = 11, 12  # datatypes; from text up, none is a single number
+_HOLDS = {  # the datatypes of each value field
+    "int_value": range(1, 9),
+    "long_value": range(1, 9),
+    "float_value": range(9, 11),
+    "double_value": range(9, 11),
+    "boolean_value": range(11, 12),
+}
 _NOT_READINGS = (b"Node Control/", b"Device Control/")
 _GOOD = range(192, 256)
 _STRAGGLING = 60.0  # data that still comes this long after a death shows that a birth was missed
@@ -35,6 +42,7 @@ class _Source:
     name: str
     metrics: dict[bytes, _Metric] = field(default_factory=dict)
     aliases: dict[int, _Metric] = field(default_factory=dict)
+    span: list[int] | None = None  # the lowest and the highest alias of its birth, wanted or not
     dead_until: float = 0.0
     # The rest is for nodes only.
     devices: list["_Source"] = field(default_factory=list)
@@ -87,6 +95,9 @@ class Sparkplug:
             return
         if kind.endswith("BIRTH"):
             yield from self._register(source, message)
+        elif (node.skipped or not node.born) and source.aliases and _contradicts(source, message):
+            # The node was born again unheard, so any of its aliases may now stand for another metric.
+            yield from self._end(node, *node.devices)
         yield from self._values(node, source, message)
 
     def rebirth_requests(self) -> list[tuple[str, bytes]]:
@@ -117,10 +128,14 @@ class Sparkplug:
         }
         return {name: table for name, table in tables.items() if table}
 
-    def restore(self, state: dict[str, list[tuple[str, int, int | None]]]) -> None:
+    def spans(self) -> dict[str, list[int]]:
+        return {source.name: source.span for source in self._sources.values() if source.span and source.aliases}
+
+    def restore(self, state: dict[str, list[tuple[str, int, int | None]]], spans: dict[str, list[int]]) -> None:
         for source_name, table in state.items():
             node = self._source("/".join(source_name.split("/")[:2]))
             source = self._source(source_name, node)
+            source.span = spans.get(source_name)
             for name, datatype, alias in table:
                 self._declare(source, name.encode(), datatype, alias)
 
@@ -150,7 +165,8 @@ class Sparkplug:
 
     def _register(self, source: _Source, birth: Any) -> Iterator[Sample]:
         before = self._forget(source)
-        source.dead_until = 0.0
+        aliases = [metric.alias for metric in birth.metrics if metric.HasField("alias")]
+        source.dead_until, source.span = 0.0, [min(aliases), max(aliases)] if aliases else None
         for metric in birth.metrics:
             if metric.name:
                 self._declare(source, metric.name, metric.datatype, metric.alias if metric.HasField("alias") else None)
@@ -159,6 +175,10 @@ class Sparkplug:
     def _bury(self, *sources: _Source) -> Iterator[Sample]:
         for source in sources:
             source.dead_until = self._clock() + _STRAGGLING
+        return self._end(*sources)
+
+    def _end(self, *sources: _Source) -> Iterator[Sample]:
+        for source in sources:
             yield from ((source.name, metric.signal, None, None) for metric in self._forget(source))
 
     def _forget(self, source: _Source) -> list[_Metric]:
@@ -201,6 +221,22 @@ class Sparkplug:
             node.pause = min(2 * node.pause, _LONGEST_PAUSE) if waited < 2 * node.pause else _FIRST_PAUSE
             node.asked_at += waited
             self._to_ask.add(node.name)
+
+
+def _contradicts(source: _Source, data: Any) -> bool:
+    """Whether data has an alias that the birth cannot have given, or gives one another name or type of value."""
+    for sent in data.metrics:
+        if not (alias := sent.alias) and not sent.HasField("alias"):
+            continue
+        if (metric := source.aliases.get(alias)) is None:
+            if source.span and not source.span[0] <= alias <= source.span[1]:
+                return True
+        elif name := sent.name:
+            if source.metrics.get(name) is not metric:
+                return True
+        elif (kind := sent.WhichOneof("value")) and 0 < metric.datatype < _TEXT and metric.datatype not in _HOLDS[kind]:
+            return True
+    return False
 
 
 def _is_old_will(node: _Source, session: int | None) -> bool:

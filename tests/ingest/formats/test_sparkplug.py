@@ -113,18 +113,44 @@ def test_the_sequence_wraps_and_a_gap_is_counted(born):
     assert dropped(born) == {"sequence_gap": 1}
 
 
+def restarted(decoder, signals=None):
+    again = Decoder(signals, watched=decoder.catalog.names)
+    again.restore(json.loads(json.dumps(decoder.state())))
+    return again
+
+
 def test_aliases_and_deaths_outlast_a_restart(born):
-    again = Decoder(watched=born.catalog.names)
-    again.restore(json.loads(json.dumps(born.state())))
+    again = restarted(born)
     assert again.state() == born.state()
     assert decode("spBv1.0/g/DDATA/n/d", DATA, again) == [("g/n/d/flow", 2, T)]
     assert len(send(again, "NDEATH", session(9))) == 2
 
 
+@pytest.mark.parametrize("restart", [True, False])
+@pytest.mark.parametrize(
+    "sign", [metric(alias=2, double=7), metric(alias=1, boolean=True), metric("valve", alias=1, null=True)]
+)
+def test_a_sign_of_a_missed_birth_voids_all_the_nodes_aliases_until_the_next(born, restart, sign):
+    decoder = restarted(born) if restart else born
+    readings = send(decoder, "DDATA", metric(alias=1, double=3), sign, seq=77)
+    assert readings == [("g/n/volts", MISSING, None), ("g/n/d/flow", MISSING, None)]
+    assert send(restarted(decoder), "NDATA", metric(alias=0, double=3)) == []
+    assert decoder.rebirth_requests()
+    assert send(decoder, "DBIRTH", metric("flow", alias=2, type=DOUBLE, double=4)) == [("g/n/d/flow", 4, T)]
+
+
+def test_the_alias_of_an_excluded_metric_is_no_sign_of_a_missed_birth():
+    signals = SignalSettings(include="*/a")
+    decoder = Decoder(signals)
+    send(decoder, "NBIRTH", *(metric(name, alias=ord(name), type=DOUBLE, double=1) for name in "ab"))
+    readings = send(restarted(decoder, signals), "NDATA", metric(alias=97, double=2), metric(alias=98, double=3))
+    assert readings == [("g/n/a", 2, T)]
+
+
 def test_only_the_signals_in_use_are_stored():
     decoder = Decoder(SignalSettings(include="*/a"))
     send(decoder, "NBIRTH", *(metric(name, alias=ord(name), type=DOUBLE, double=1) for name in "ab"))
-    assert decoder.state() == {"sparkplug": {"g/n": [("a", DOUBLE, 97)]}}
+    assert decoder.state()["sparkplug"] == {"g/n": [("a", DOUBLE, 97)]}
 
 
 def test_a_rebirth_is_asked_for_only_when_needed_and_ever_more_rarely(born):
