@@ -54,6 +54,7 @@ class Aligner:
         self._disorder = 0.0  # how far readings have lately come out of order
         self._settled = self._settling = -math.inf  # the plant's clock a few wall seconds ago
         self._settling_since = self._heard_at = math.nan
+        self._resumed_at = -math.inf  # the wall time at which the whole plant's last long silence ended
         if period is not None:
             self._set_period(period)
 
@@ -69,8 +70,11 @@ class Aligner:
             self._await_period(readings, arrival)
             return
         clock, tracks, place = self._clock, self._tracks, self._place
+        silence = arrival - self._heard_at
         for reading in readings:
             self._heard_at = arrival
+            if silence > self._lateness:
+                self._resumed_at = arrival
             track = tracks.get(reading.signal)
             if track is None or (track.device.name is _ARRIVAL_CLOCK) is reading.stamped:
                 track = self._find(reading)
@@ -223,7 +227,9 @@ class Aligner:
         given_up = self._closed
         slowest = min([track.newest for track in self._tracks.values() if track.newest >= given_up], default=now)
         crowded = 2 * len(self._new) > self._room
-        overdue = (now if crowded else self._settled) - self._lateness
+        # After an outage the devices reconnect one by one, and the first backlog must not make the others late.
+        awaited = 0 <= wall - self._resumed_at < self._lateness
+        overdue = (now if crowded else -math.inf if awaited else self._settled) - self._lateness
         self._closed = max(self._closed, min(slowest, now) - 1.5 * self._disorder, overdue)
         self._disorder *= 0.999
 

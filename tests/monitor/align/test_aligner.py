@@ -98,6 +98,20 @@ def test_after_a_plant_wide_outage_every_backlog_is_used(feed, values):
     same(aligned(feed)[0].values, values)
 
 
+@pytest.mark.parametrize("back", [(0, 10, 45, 100), (60, 0, 0, 0)])
+def test_after_a_plant_wide_outage_devices_may_come_back_one_by_one(feed, values, back):
+    feed.arrivals[200:] = np.maximum(feed.arrivals[200:], START + 600 + np.array(back))
+    recording, used = aligned(feed)
+    same(recording.values, values)
+    assert not used.dropped
+    assert not used.offsets
+
+
+def test_a_device_that_never_comes_back_from_an_outage_is_given_up(feed):
+    feed.arrivals[200:600], feed.sent[200:, 0] = START + 599, False
+    assert len(joined(run(Aligner(1.0), feed.messages(), flush=False)).values) >= 897
+
+
 def test_silence_means_unchanged_while_the_device_lives(feed, values):
     feed.devices = ["a", "a", "b", "b"]
     feed.sent = beyond_deadband(values, 1.0)
