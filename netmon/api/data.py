@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +15,7 @@ from netmon.ingest.files.options import ReadOptions
 from netmon.model.arrays import Floats
 from netmon.model.duration import parse_duration
 from netmon.model.errors import NetmonError
+from netmon.model.patterns import fits
 from netmon.model.recording import Recording
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -102,8 +102,7 @@ class _Choice:
             raise NetmonError(f"no signal matches {pattern!r}; the first ones are {list(self._seen)[:8]}")
 
     def _matches(self, name: str, patterns: Sequence[str]) -> bool:
-        # Brackets are common in names, so they are no pattern syntax here.
-        hits = [p for p in patterns if any(fnmatchcase(n, p.replace("[", "[[]")) for n in (name, self.rename(name)))]
+        hits = [pattern for pattern in patterns if fits(pattern, name, self.rename(name))]
         for pattern in hits:
             self._unmatched.pop(pattern, None)
         return bool(hits)

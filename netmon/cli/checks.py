@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from netmon.cli import discovery
-from netmon.ingest.patterns import compile_pattern
 from netmon.ingest.survey import Survey
 from netmon.model.duration import format_duration
 from netmon.model.errors import NetmonError
+from netmon.model.patterns import fits
 from netmon.publish.delivery.receivers import probe
 from netmon.publish.delivery.subscription import Subscription
 from netmon.service.settings import Settings
@@ -72,11 +72,7 @@ def _signals(settings: Settings, survey: Survey) -> Iterator[Outcome]:
     choice = settings.signals
     patterns = [*choice.include, *choice.rename, *(each for area in choice.areas.values() for each in area)]
     heard = {*catalog.signals, *catalog.names}
-    unmatched = [
-        pattern
-        for pattern in patterns
-        if pattern not in heard and not ("*" in pattern and any(map(compile_pattern(pattern).fullmatch, heard)))
-    ]
+    unmatched = [pattern for pattern in patterns if pattern not in heard and not fits(pattern, *heard)]
     for subject, complaint, names in (
         ("names", "in the settings, but not heard", sorted(named - catalog.names)),
         ("tag list", "listed, but not heard", sorted(catalog.tags.info.keys() - catalog.names)),

@@ -1,6 +1,7 @@
 """What the commands that analyse a recording share: what is known of the plant, and where the results go."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -29,9 +30,18 @@ def split_pairs(texts: Iterable[str] | None, separator: str = "->") -> list[Pair
 
 def save(path: Path, text: str, sources: Iterable[Path], encoding: str = "utf-8") -> None:
     """Write a result, but never over one of the files that it came from."""
-    try:
+    with writing(path):
         if path.exists() and any(path.samefile(source) for source in sources):
             raise NetmonError(f"{path} is the recording itself; choose another name for the result")
         path.write_text(text, encoding=encoding, newline="")
+
+
+@contextmanager
+def writing(where: Path | str) -> Iterator[None]:
+    """Turns a failure to write into a short message."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # typer ends quietly
     except OSError as error:
-        raise NetmonError(f"cannot write {path}: {error.strerror}") from None
+        raise NetmonError(f"cannot write {where}: {error.strerror}") from None

@@ -1,9 +1,11 @@
 """How to reach the broker: the settings, and a client built from them."""
 
+import asyncio
 import re
 import secrets
 import ssl
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Coroutine
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import aiomqtt
@@ -14,6 +16,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FilePath, Se
 from netmon.ingest.topics import TopicFilter
 from netmon.model.duration import parse_duration
 from netmon.model.errors import NetmonError
+
+T = TypeVar("T")
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 _LOGIN = re.compile(r"(\w+://)([^:@]*)(?::(.*))?@(.*)", re.DOTALL)
@@ -117,6 +121,12 @@ def create_client(broker: BrokerSettings, role: str = "", *, resume: bool = Fals
         tls_context=_tls_context(broker),
         **options,
     )
+
+
+def run_with_mqtt(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, whose event loop on Windows cannot serve aiomqtt."""
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(work)
 
 
 def _password(broker: BrokerSettings) -> str | None:

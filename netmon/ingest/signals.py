@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, FilePath, PositiveInt, model_validat
 
 from netmon.ingest import limits
 from netmon.ingest.formats.paths import Several
-from netmon.ingest.patterns import Patterns, compile_pattern
 from netmon.ingest.tags import TagList, read_tags
+from netmon.model.patterns import Patterns, compile_pattern
 from netmon.model.signal import SignalInfo
 
 PatternList = Annotated[tuple[str, ...], Several]

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from netmon.cli.options import Config, State
+from netmon.cli.results import AsJson
 from netmon.model.action import Action
 from netmon.model.duration import parse_duration
 from netmon.model.errors import NetmonError
+from netmon.model.text import printable
 
 if TYPE_CHECKING:
     from netmon.cli.client import Client
@@ -21,13 +23,12 @@ command = typer.Typer(
 
 Alert = Annotated[str, typer.Argument(metavar="ID", help="An alert, or a whole incident, as `list` shows it.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the action.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @command.command("list")
 def list_alerts(
     everything: Annotated[bool, typer.Option("--all", help="Also show what is resolved or undone.")] = False,
-    as_json: Json = False,
+    as_json: AsJson = False,
     config: Config = None,
     state: State = None,
 ) -> None:
@@ -50,7 +51,7 @@ def list_alerts(
 
 
 @command.command()
-def accept(alert: Alert, note: Note = "", as_json: Json = False, config: Config = None, state: State = None) -> None:
+def accept(alert: Alert, note: Note = "", as_json: AsJson = False, config: Config = None, state: State = None) -> None:
     """Make a change the new normal."""
     _act(_connect(config, state), Action("accept", alert, note), as_json)
 
@@ -60,7 +61,7 @@ def shelve(
     alert: Alert,
     until: Annotated[str, typer.Option(metavar="WHEN", help="A local time such as 2030-05-01T07:00, or 8h from now.")],
     note: Note = "",
-    as_json: Json = False,
+    as_json: AsJson = False,
     config: Config = None,
     state: State = None,
 ) -> None:
@@ -70,7 +71,7 @@ def shelve(
 
 
 @command.command()
-def false(alert: Alert, note: Note = "", as_json: Json = False, config: Config = None, state: State = None) -> None:
+def false(alert: Alert, note: Note = "", as_json: AsJson = False, config: Config = None, state: State = None) -> None:
     """Mark an alert as wrong, so that its link needs more evidence."""
     _act(_connect(config, state), Action("mark_false", alert, note), as_json)
 
@@ -79,7 +80,7 @@ def false(alert: Alert, note: Note = "", as_json: Json = False, config: Config =
 def relearn(
     area: Annotated[str, typer.Argument(help="An area, one signal, or '*' for the whole plant.")],
     note: Note = "",
-    as_json: Json = False,
+    as_json: AsJson = False,
     config: Config = None,
     state: State = None,
 ) -> None:
@@ -91,7 +92,7 @@ def relearn(
 def undo(
     action: Annotated[str, typer.Argument(metavar="ID", help="An action, as `list` shows it.")],
     note: Note = "",
-    as_json: Json = False,
+    as_json: AsJson = False,
     config: Config = None,
     state: State = None,
 ) -> None:
@@ -100,7 +101,7 @@ def undo(
 
 
 @command.command("test")
-def send_test(as_json: Json = False, config: Config = None, state: State = None) -> None:
+def send_test(as_json: AsJson = False, config: Config = None, state: State = None) -> None:
     """Send a marked test alert through each subscription."""
     problems = _connect(config, state).call("alerts/test", {})
     if not problems:
@@ -168,6 +169,4 @@ def _local(time: float) -> str:
 
 
 def _say(*lines: str) -> None:
-    from netmon.model.text import printable
-
     print(*map(printable, lines), sep="\n")

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from netmon.cli.options import Broker, Config, State, Topics
+from netmon.cli.results import AsJson
 from netmon.model.duration import parse_duration
+from netmon.model.text import printable
 
 _COLOURS = {"ok": "green", "doubt": "yellow", "failed": "red"}
 
@@ -18,21 +20,18 @@ def command(
     topics: Topics = None,
     state: State = None,
     seconds: Annotated[str, typer.Option(metavar="N", help="How long to listen, such as 10 or 5m.")] = "10",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the outcomes as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Test a configuration, its broker and its receivers. Sends no alert."""
-    import asyncio
-
     from netmon.cli.checks import run_checks
-    from netmon.model.text import printable
+    from netmon.ingest.broker import run_with_mqtt
     from netmon.service.logs import configure_logs
     from netmon.service.settings import load_settings
 
     duration = parse_duration(seconds)
     settings = load_settings(config, {"broker": {"url": broker, "topics": topics or None}, "state": state})
     configure_logs("error", settings.secrets())
-    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # Windows' default cannot serve aiomqtt
-        outcomes = runner.run(run_checks(settings, duration))
+    outcomes = run_with_mqtt(run_checks(settings, duration))
     if as_json:
         print(json.dumps([asdict(each) for each in outcomes]))
     else:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from netmon.cli.options import Broker, Config, Topics
+from netmon.cli.results import AsJson, writing
 from netmon.model.duration import format_duration, parse_duration
 from netmon.model.errors import NetmonError
 
@@ -25,14 +26,13 @@ def command(
     seconds: Annotated[str, typer.Option(metavar="N", help="How long to listen, such as 30 or 5m.")] = "30",
     write: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the configuration in a new file.")] = None,
     readings: Annotated[bool, typer.Option("--readings", help="Print a JSON line for each reading instead.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the signals as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the signals on a broker, with a configuration to watch them."""
-    import asyncio
-
     from rich.console import Console
 
     from netmon.cli import discovery
+    from netmon.ingest.broker import run_with_mqtt
     from netmon.service.logs import configure_logs
     from netmon.service.settings import load_settings
 
@@ -41,18 +41,11 @@ def command(
     if write and (write.exists() or not write.parent.is_dir()):
         raise NetmonError(f"{write} exists already, or its folder does not; give --write the name of a new file")
     configure_logs("error", settings.secrets())
-    survey, notes = (
-        discovery.start_survey(settings),
-        Console(stderr=True, markup=False, highlight=False, soft_wrap=True),
-    )
-    with (
-        contextlib.suppress(KeyboardInterrupt),
-        asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,  # Windows' default cannot serve aiomqtt
-        contextlib.nullcontext()
-        if readings
-        else notes.status(f"Listening for {format_duration(duration)}; Ctrl-C ends it sooner"),
-    ):
-        runner.run(survey.listen(duration, _print_readings if readings else None))
+    survey = discovery.start_survey(settings)
+    notes = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    spinner = notes.status(f"Listening for {format_duration(duration)}; Ctrl-C ends it sooner")
+    with contextlib.suppress(KeyboardInterrupt), contextlib.nullcontext() if readings else spinner:
+        run_with_mqtt(survey.listen(duration, _print_readings if readings else None))
 
     findings, period = discovery.assess(survey)
     for note in filter(None, [survey.reader.problem, *discovery.drop_remarks(survey)]):
@@ -68,10 +61,8 @@ def command(
         if not write:
             print(f"\n{text}", end="")
     if write:
-        try:
+        with writing(write):
             write.write_text(text, "utf-8")
-        except OSError as error:
-            raise NetmonError(f"cannot write {write}: {error.strerror}") from None
         notes.print(f"Saved. Next: netmon run --config {write}")
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from netmon.cli.files import reads_files
-from netmon.cli.results import AsJson, Inputs
+from netmon.cli.results import AsJson, Inputs, writing
 from netmon.model.duration import format_duration
 from netmon.model.errors import NetmonError
-from netmon.model.text import split_names
+from netmon.model.text import printable, split_names
 
 if TYPE_CHECKING:
     from netmon.model.module import Estimate, Module
@@ -40,7 +40,6 @@ def command(
 ) -> None:
     """Give one link's transfer function, with its gain, time constants and uncertainty."""
     from netmon.api.module import identify_module
-    from netmon.model.text import printable
     from netmon.publish.export import to_json
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -59,7 +58,10 @@ def command(
     for warning in module.warnings:
         print(f"netmon: {printable(warning)}", file=sys.stderr)
     if plot:
-        _save_plot(module, plot)
+        from netmon.publish.module_plots import plot_module
+
+        with writing(plot):
+            plot_module(module).savefig(plot)
 
 
 def _parse_orders(text: str) -> tuple[int, int]:
@@ -68,15 +70,6 @@ def _parse_orders(text: str) -> tuple[int, int]:
     except ValueError:
         raise NetmonError(f"--orders takes two whole numbers, such as 2,2, not {text!r}") from None
     return taps, poles
-
-
-def _save_plot(module: "Module", path: Path) -> None:
-    from netmon.publish.module_plots import plot_module
-
-    try:
-        plot_module(module).savefig(path)
-    except OSError as error:
-        raise NetmonError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _lines(module: "Module") -> Iterator[str]:

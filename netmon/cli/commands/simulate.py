@@ -1,4 +1,4 @@
-"""netmon simulate"""
+"""`netmon simulate`: a simulated plant, to a file or a broker."""
 
 import re
 import sys
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
+from netmon.cli.results import writing
 from netmon.model.duration import parse_rows
 from netmon.model.errors import NetmonError
 
@@ -67,18 +68,17 @@ def command(
             raise NetmonError(f"{each.kind} starts at row {each.start}, but the run has {count} rows; raise --rows")
 
     prefix = f"{topic.rstrip('/')}/" if broker and topic else ""
-    try:
-        if truth:
+    if truth:
+        with writing(truth):
             truth.write_text(_truth(simulation, prefix), encoding="utf-8")
-        if broker:
-            _publish(simulation, broker, prefix, speed, count)
-        else:
-            with output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout) as file:
-                _write_csv(simulation, count or _FILE_ROWS, file)
-    except BrokenPipeError:
-        raise  # typer ends quietly
-    except OSError as error:
-        raise NetmonError(f"cannot write {error.filename or output or 'the rows'}: {error.strerror}") from None
+    if broker:
+        _publish(simulation, broker, prefix, speed, count)
+        return
+    with (
+        writing(output or "the rows"),
+        output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout) as file,
+    ):
+        _write_csv(simulation, count or _FILE_ROWS, file)
 
 
 def _choose_plant(name: str, tanks: int | None, loops: int, seed: int) -> "Plant":
@@ -129,12 +129,10 @@ def _write_csv(simulation: "Simulation", rows: int, file: TextIO) -> None:
 
 
 def _publish(simulation: "Simulation", url: str, prefix: str, speed: float, rows: int | None) -> None:
-    import asyncio
-
     import aiomqtt
     from pydantic import ValidationError
 
-    from netmon.ingest.broker import BrokerSettings, create_client
+    from netmon.ingest.broker import BrokerSettings, create_client, run_with_mqtt
     from netmon_sim.feed import paced, publish
 
     try:
@@ -155,6 +153,6 @@ def _publish(simulation: "Simulation", url: str, prefix: str, speed: float, rows
                 await publish(client, topics, stamp, row)
 
     try:
-        asyncio.run(feed())
+        run_with_mqtt(feed())
     except aiomqtt.MqttError as error:
         raise NetmonError(f"cannot publish to {broker.address} ({error}); check the address and the login") from None

@@ -2,7 +2,6 @@
 
 import os
 import re
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Self, get_args
 from urllib.parse import urlsplit
@@ -12,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from netmon.model.duration import parse_duration
 from netmon.model.errors import NetmonError
 from netmon.model.event import Event, Kind, Severity
+from netmon.model.patterns import fits
 
 _SEVERITIES = get_args(Severity)
 
@@ -85,6 +85,11 @@ class Subscription(BaseModel):
             raise NetmonError(f"give subscription {self.name!r} a token or a login in its URL, but not both")
         return self
 
+    @property
+    def tells_alertmanager(self) -> bool:
+        """Whether an Alertmanager gets netmon's alerts about itself, which only `kinds` can filter out."""
+        return self.alertmanager is not None and (not self.kinds or "netmon_blind" in self.kinds)
+
     def wants(self, event: Event) -> bool:
         if self.kinds and event.kind not in self.kinds:
             return False
@@ -96,10 +101,7 @@ class Subscription(BaseModel):
 
 
 def _passes(patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
-    if not patterns or not names:
-        return True
-    # Brackets are common in tag names, so only * and ? are wildcards.
-    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for name in names for pattern in patterns)
+    return not patterns or not names or any(fits(pattern, *names) for pattern in patterns)
 
 
 def _check_names(subscriptions: tuple[Subscription, ...]) -> tuple[Subscription, ...]:

@@ -12,6 +12,11 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(first + middle + (f"(.*){rest[-1]}" if rest else ""), re.DOTALL)
 
 
+def fits(pattern: str, *names: str) -> bool:
+    """Whether the pattern takes any of the names."""
+    return pattern in names or ("*" in pattern and any(map(compile_pattern(pattern).fullmatch, names)))
+
+
 class Patterns:
     """Many patterns, of which those without a `*` cost nothing each."""
 
