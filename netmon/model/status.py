@@ -53,6 +53,7 @@ class Delivery:
     dropped: int = 0  # events that the receiver called invalid, or that overflowed the queue
     failures: int = 0  # attempts
     problem: str = ""  # why the latest attempt failed; empty if it did not
+    alertmanager: bool = False  # it takes netmon's alerts about itself to an Alertmanager
 
 
 @dataclass(frozen=True)

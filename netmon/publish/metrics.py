@@ -200,3 +200,5 @@ def _deliveries(status: Status) -> Iterator[Family]:
         yield _keyed(name, help, "subscription", values)
     failing = {each.subscription: bool(each.problem) for each in status.deliveries}
     yield _keyed("delivery_failing", "1 while the latest attempt to deliver failed.", "subscription", failing)
+    reached = any(each.alertmanager and not each.problem for each in status.deliveries)
+    yield _single("alertmanager_reached", "1 while netmon's alerts about itself reach an Alertmanager.", reached)

@@ -2,6 +2,10 @@
 groups:
   - name: netmon-service
     rules:
+      # What netmon has told an Alertmanager itself. The rules below keep quiet about that, or it would come twice.
+      - record: netmon:told
+        expr: netmon_alert_active{kind=~".+_blind"} and on (instance) netmon_alertmanager_reached == 1
+
       - alert: NetmonDown
         expr: up{job="netmon"} == 0 or absent(up{job="netmon"})
         for: 2m
@@ -10,7 +14,7 @@ groups:
           summary: netmon does not answer Prometheus.
 
       - alert: NetmonBrokerDown
-        expr: netmon_mqtt_connected == 0
+        expr: netmon_mqtt_connected == 0 unless on (instance) netmon:told{incident=~"data-.*"}
         for: 2m
         labels: {service: netmon, severity: critical}
         annotations:
@@ -20,7 +24,9 @@ groups:
             {{- range printf "netmon_mqtt_problem{instance=%q}" $labels.instance | query }} ({{ .Labels.reason }}){{ end }}.
 
       - alert: NetmonNoData
-        expr: increase(netmon_readings_total[10m]) == 0 and netmon_mqtt_connected == 1
+        expr: >-
+          increase(netmon_readings_total[10m]) == 0 and netmon_mqtt_connected == 1
+          unless on (instance) netmon:told{incident=~"data-.*"}
         for: 5m
         labels: {service: netmon, severity: critical}
         annotations:
@@ -41,7 +47,9 @@ groups:
           summary: netmon would notice the loss of only {{ $value | humanizePercentage }} of the links.
 
       - alert: NetmonOverloaded
-        expr: sum without (reason) (increase(netmon_dropped_total{reason=~"overload|overflow"}[5m])) > 0
+        expr: >-
+          sum without (reason) (increase(netmon_dropped_total{reason=~"overload|overflow"}[5m])) > 0
+          unless on (instance) netmon:told{incident=~"overload-.*"}
         for: 10m
         labels: {service: netmon, severity: warning}
         annotations:
@@ -55,14 +63,16 @@ groups:
           summary: netmon's fits take longer than their schedule allows. Raise `every`, or add workers.
 
       - alert: NetmonFitsFailing
-        expr: increase(netmon_fits_failed_total[30m]) > 0 or netmon_workers_failing == 1
+        expr: >-
+          (increase(netmon_fits_failed_total[30m]) > 0 or netmon_workers_failing == 1)
+          unless on (instance) netmon:told{incident=~"fits-.*"}
         for: 1h
         labels: {service: netmon, severity: warning}
         annotations:
           summary: netmon's fits or its workers keep failing. Its log says why.
 
       - alert: NetmonStateNotSaved
-        expr: netmon_state_failing == 1
+        expr: netmon_state_failing == 1 unless on (instance) netmon:told{incident=~"state-.*"}
         for: 5m
         labels: {service: netmon, severity: critical}
         annotations:

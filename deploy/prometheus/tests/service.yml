@@ -37,6 +37,28 @@ tests:
           - exp_labels: {instance: bad, service: netmon, severity: critical}
             exp_annotations: {summary: netmon is not connected to the broker (login_refused).}
 
+  - name: no broker, against a netmon that has told an Alertmanager so itself
+    interval: 1m
+    input_series:
+      - {series: 'netmon_mqtt_connected{instance="bad"}', values: 0x5}
+      - {series: 'netmon_alert_active{instance="bad", kind="netmon_blind", incident="data-1"}', values: _ 1x4}
+      - {series: 'netmon_alertmanager_reached{instance="bad"}', values: 0x5}
+      - {series: 'netmon_mqtt_connected{instance="good"}', values: 0x5}
+      - {series: 'netmon_alert_active{instance="good", kind="netmon_blind", incident="data-2"}', values: _ 1x4}
+      - {series: 'netmon_alertmanager_reached{instance="good"}', values: 1x5}
+      - {series: 'netmon_state_failing{instance="good"}', values: 1x5}
+    alert_rule_test:
+      - alertname: NetmonBrokerDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: bad, service: netmon, severity: critical}
+            exp_annotations: {summary: netmon is not connected to the broker.}
+      - alertname: NetmonStateNotSaved
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: good, service: netmon, severity: critical}
+            exp_annotations: {summary: netmon cannot save its state. Check the disk.}
+
   - name: no data, against a slow plant and a broker that is down
     interval: 1m
     input_series:

@@ -49,7 +49,7 @@ class Courier:
         self._queue: deque[Parcel] = deque()
         self._finished: list[Parcel] = []  # which the outbox has yet to hear of
         self._wake = asyncio.Event()
-        self._status = Delivery(subscription.name)
+        self._status = Delivery(subscription.name, alertmanager=subscription.tells_alertmanager)
         self._repeat_due = 0.0 if receiver.repeat_every < math.inf else math.inf
         self._heartbeat_due = 0.0 if subscription.heartbeat else math.inf
 
@@ -76,8 +76,22 @@ class Courier:
                 pause = min(2 * pause, LONGEST_PAUSE)
             await self._tell_outbox()
 
-    async def send(self, events: Sequence[Event]) -> None:
-        """One attempt, past the queue. Raises DeliveryError."""
+    async def test(self, event: Event) -> str:
+        """Fires and resolves the event past the queue, and gives the problem, if any.
+
+        The status does not keep that problem: nothing tries again, so it would outlast the receiver's mending.
+        """
+        try:
+            for each in (event, replace(event, state="resolved")):
+                async with in_time():
+                    await self._receiver.send([each])
+                self._note_delivered(1)
+        except DeliveryError as error:
+            self._status = replace(self._status, failures=self._status.failures + 1)
+            return str(error)
+        return ""
+
+    async def _send(self, events: Sequence[Event]) -> None:
         try:
             async with in_time():
                 await self._receiver.send(events)
@@ -86,9 +100,12 @@ class Courier:
                 log.warning("Cannot deliver alerts", subscription=self._subscription.name, problem=str(error))
             self._status = replace(self._status, failures=self._status.failures + 1, problem=str(error))
             raise
+        self._note_delivered(len(events))
+
+    def _note_delivered(self, count: int) -> None:
         if self._status.problem:
             log.info("Alerts are delivered again", subscription=self._subscription.name)
-        self._status = replace(self._status, delivered=self._status.delivered + len(events), problem="")
+        self._status = replace(self._status, delivered=self._status.delivered + count, problem="")
 
     async def _wait_for_work(self) -> None:
         while not self._queue and (idle := min(self._repeat_due, self._heartbeat_due) - time.monotonic()) > 0:
@@ -102,10 +119,10 @@ class Courier:
         if self._queue:
             await self._send_batch()
         elif self._subscription.heartbeat and self._heartbeat_due <= min(now, self._repeat_due):
-            await self.send([notice("heartbeat", "heartbeat", "netmon is running.")])
+            await self._send([notice("heartbeat", "heartbeat", "netmon is running.")])
             self._heartbeat_due = now + self._subscription.heartbeat
         else:
-            await self.send([])
+            await self._send([])
             self._repeat_due = now + self._receiver.repeat_every
 
     async def _send_batch(self) -> None:
@@ -113,7 +130,7 @@ class Courier:
         oldest = islice(self._queue, BATCH_LIMIT)
         batch = list(takewhile(lambda p: (p.event.incident, p.event.state) == (first.incident, first.state), oldest))
         try:
-            await self.send([parcel.event for parcel in batch])
+            await self._send([parcel.event for parcel in batch])
         except RejectedError:
             self._status = replace(self._status, dropped=self._status.dropped + len(batch))
         for parcel in batch:

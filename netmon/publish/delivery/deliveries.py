@@ -3,12 +3,10 @@
 import asyncio
 import secrets
 from collections.abc import Iterable
-from dataclasses import replace
 
 from netmon.model.event import Event
 from netmon.model.status import Delivery
 from netmon.publish.delivery.courier import Courier, Outbox, Parcel, notice
-from netmon.publish.delivery.http import DeliveryError
 from netmon.publish.delivery.receivers import Firing, Publish, receiver_for
 from netmon.publish.delivery.subscription import Subscription
 
@@ -46,13 +44,5 @@ class Deliveries:
     async def test(self) -> dict[str, str]:
         """Fires and resolves a test alert past every filter. Gives each subscription's problem, empty if none."""
         event = notice("test", f"test-{secrets.token_hex(4)}", "This is a test of netmon's alerts. Nothing is wrong.")
-
-        async def attempt(courier: Courier) -> str:
-            try:
-                await courier.send([event])
-                await courier.send([replace(event, state="resolved")])
-            except DeliveryError as error:
-                return str(error)
-            return ""
-
-        return dict(zip(self._couriers, await asyncio.gather(*map(attempt, self._couriers.values())), strict=True))
+        problems = await asyncio.gather(*(courier.test(event) for courier in self._couriers.values()))
+        return dict(zip(self._couriers, problems, strict=True))

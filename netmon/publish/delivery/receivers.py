@@ -5,12 +5,11 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Protocol
 
-import msgspec
-
 from netmon.model.event import Event
 from netmon.publish.delivery.bodies import Json, alert, webhook_body
 from netmon.publish.delivery.http import DeliveryError, Endpoint, in_time
 from netmon.publish.delivery.subscription import Subscription
+from netmon.publish.export import to_json
 
 Publish = Callable[[str, bytes], Awaitable[None]]  # topic and payload; returns once acknowledged, or raises OSError
 Firing = Callable[[], Iterable[Event]]
@@ -38,7 +37,7 @@ class Mqtt:
     async def send(self, events: Sequence[Event]) -> None:
         try:
             for event in events:
-                await self._publish(self._topic, msgspec.json.encode(event, enc_hook=float))
+                await self._publish(self._topic, to_json(event).encode())
         except OSError as error:
             raise DeliveryError(f"cannot publish to the broker: {error}") from None
 

@@ -72,7 +72,8 @@ def test_a_test_alert_goes_through_each_subscription_and_a_failure_shows_no_secr
             ]
             wait_for(lambda: gateway.heard(kind="test", state="resolved"))
             assert [alert["status"] for alert in hook.alerts()] == ["firing", "resolved"]
-            assert daemon.metric("delivery_failing", subscription="down") == 1
+            assert daemon.metric("delivery_failures_total", subscription="down") == 1
+            assert daemon.metric("delivery_failing", subscription="down") == 0
             shown = daemon.log.read_text() + daemon.request("/metrics")[1] + alerts(daemon.state, "list")
             assert "s3cret" not in shown
 

@@ -10,8 +10,11 @@ import trustme
 from structlog.testing import capture_logs
 
 from netmon.model.errors import NetmonError
+from netmon.model.snapshot import Snapshot
+from netmon.model.status import Status
 from netmon.publish.delivery import courier, http, receivers
 from netmon.publish.delivery.subscription import Subscription
+from netmon.publish.metrics import Metrics
 from tests.support.outputs import AWKWARD, Post, an_event, delivering
 from tests.support.prometheus import active_alerts, alertmanager
 from tests.support.receiver import Receiver
@@ -223,3 +226,22 @@ async def test_a_brief_alert_is_held_long_enough_for_alertmanager_to_notify(tmp_
             post.send(an_event(), an_event(state="resolved"))
             await eventually(lambda: not post.stored and len(active_alerts(url)) == 1)
             assert active_alerts(url)[0]["labels"]["alertname"] == "NetmonTest"
+
+
+async def test_a_failed_test_is_counted_but_does_not_leave_the_subscription_failing(hook):
+    hook.status = 503
+    async with delivering({"webhook": hook.url}) as post:
+        assert "503" in (await post.deliveries.test())["s0"]
+    assert (post.status.failures, post.status.problem) == (1, "")
+
+
+async def test_the_rules_keep_quiet_only_while_an_alertmanager_hears_of_blindness(hook):
+    def reached(post):
+        status = Status(deliveries=post.deliveries.status)
+        return b"\nnetmon_alertmanager_reached 1" in Metrics().render(Snapshot(), status)
+
+    assert not reached(Post([{"webhook": hook.url}, {"alertmanager": hook.url, "kinds": ["link_lost"]}], None))
+    async with delivering({"alertmanager": hook.url, "areas": ["north"], "severity": "critical"}) as post:
+        assert reached(post)
+        hook.status = 503
+        await eventually(lambda: not reached(post))
