@@ -1,27 +1,16 @@
 """How long `netmon.read` takes over a large file, against polars' own plain read of it, in CPU time."""
 
 import argparse
-import json
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import netmon
+from support.measure import least_seconds, table
 
 TARGET = 2.0
-
-
-def cpu_seconds(read: Callable[[Path], object], path: Path, repeats: int) -> float:
-    spent = []
-    for _ in range(repeats):
-        began = time.process_time()
-        read(path)
-        spent.append(time.process_time() - began)
-    return min(spent)
 
 
 def main() -> None:
@@ -38,21 +27,18 @@ def main() -> None:
             **{f"T{n} (°C)": rng.normal(50, 10, options.rows).round(4) for n in range(options.signals)},
         }
     )
-    results = {}
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         csv, parquet = Path(folder, "plant.csv"), Path(folder, "plant.parquet")
         frame.write_csv(csv, datetime_format="%Y-%m-%d %H:%M:%S")
         frame.write_parquet(parquet)
         del frame
         for kind, path, plain in (("CSV", csv, pl.read_csv), ("Parquet", parquet, pl.read_parquet)):
-            theirs, ours = (cpu_seconds(read, path, options.repeats) for read in (plain, netmon.read))
-            results[kind] = {"polars_seconds": theirs, "netmon_seconds": ours, "ratio": ours / theirs}
-            print(f"{kind:8} polars {theirs:5.2f} s   netmon {ours:5.2f} s   ratio {ours / theirs:.2f}")
+            theirs, ours = (least_seconds(read, path, repeats=options.repeats) for read in (plain, netmon.read))
+            rows.append((kind, theirs, ours, ours / theirs))
 
-    output = Path(__file__).parent / "results"
-    output.mkdir(exist_ok=True)
-    (output / "files.json").write_text(json.dumps(results, indent=2))
-    if slow := [kind for kind, result in results.items() if result["ratio"] > TARGET]:
+    table("CPU seconds", ["File", "polars' plain read", "netmon.read", "Ratio"], rows)
+    if slow := [kind for kind, *_, ratio in rows if ratio > TARGET]:
         raise SystemExit(f"above {TARGET:g} times the plain read: {', '.join(slow)}")
 
 

@@ -23,11 +23,10 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from netmon_sim import Simulation, random_plant
+from support.measure import process_seconds
 from tests.support.daemon import Daemon
 from tests.support.mosquitto import Mosquitto
 from tests.support.payloads import metric, sparkplug
@@ -166,11 +165,6 @@ def daemon(broker: Mosquitto, watching: bool) -> Iterator[Listener]:
         assert not dropped, dropped
 
 
-def cpu_seconds(pid: int) -> float:
-    parent = psutil.Process(pid)
-    return sum(sum(process.cpu_times()[:4]) for process in (parent, *parent.children(recursive=True)))
-
-
 def rate(listen: Callable[..., contextlib.AbstractContextManager], rows: list[bytes], pause: float = 0) -> float:
     """Readings per CPU second after the warm-up, with `pause` seconds between rows."""
     with (
@@ -189,7 +183,7 @@ def rate(listen: Callable[..., contextlib.AbstractContextManager], rows: list[by
                     time.sleep(pause)
                 while count() < stop * SIGNALS:
                     time.sleep(0.5)
-            return cpu_seconds(pid)
+            return process_seconds(pid)
 
         before = feed(0, WARM_UP, 0)
         return (len(rows) - WARM_UP) * SIGNALS / (feed(WARM_UP, len(rows), pause) - before)

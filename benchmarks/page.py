@@ -1,7 +1,6 @@
 """What the page and the report cost in CPU time, beside networkx's spring layout of the whole graph."""
 
 import sys
-import time
 from pathlib import Path
 
 import networkx as nx
@@ -13,12 +12,8 @@ from netmon.publish.report import replay_report
 from netmon.publish.web.atlas import Atlas
 from netmon.publish.web.documents import Documents
 from netmon_sim import random_plant
+from support.measure import table, timed
 from tests.support.site import ScriptedSite
-
-
-def timed(work):
-    began = time.process_time()
-    return work(), time.process_time() - began
 
 
 def measure(tanks):
@@ -32,12 +27,9 @@ def measure(tanks):
     _, peer = timed(lambda: nx.spring_layout(nx.Graph(list(site.simulation.links())), seed=0))
     graph, updating = timed(update)
     report, reporting = timed(lambda: replay_report([site.now], [], site.recording, "benchmark"))
-    print(f"{len(site.now.signals)} signals")
-    print(f"  layout {layout:.2f} s; spring layout {peer:.2f} s; ratio {peer / layout:.1f}")
-    print(f"  update {1e3 * updating:.0f} ms, {len(graph) / 1e6:.2f} MB")
-    print(f"  report {reporting:.2f} s, {len(report) / 1e6:.1f} MB")
+    update_cost = f"{1e3 * updating:.0f} ms, {len(graph) / 1e6:.2f} MB"
+    return len(site.now.signals), layout, peer, update_cost, f"{reporting:.2f} s, {len(report) / 1e6:.1f} MB"
 
 
 if __name__ == "__main__":
-    for tanks in 20, 667, 3333:
-        measure(tanks)
+    table("CPU time", ["Signals", "Layout, s", "Peer, s", "One update", "Report"], map(measure, (20, 667, 3333)))

@@ -8,10 +8,9 @@ The tables go to standard output as Markdown, and the plots to benchmarks/result
 import argparse
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import combinations, permutations
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -31,8 +30,8 @@ from netmon.model.recording import Recording
 from netmon.model.thresholded import ThresholdedTopology
 from netmon.model.topology import Link, NoiseLink, Topology
 from netmon_sim.networks import Filter, Network, five_node, ten_node, ten_node_target
+from support.measure import result_file, table
 
-RESULTS = Path(__file__).parent / "results"
 EXCITATIONS = (1, 10)  # the deviation of r: as the thesis states it, and ten times that
 THRESHOLDS = np.geomspace(3e-4, 0.5, 80)
 DETECTORS = {
@@ -45,12 +44,6 @@ TABLE_4_5 = {"SSEH": [4.3, 2.7, 4.5, 3.9, 3.9, 2.6], "OE, order 2": [1.4, 2.0, 3
 ESTIMATORS = ("dm", "ebdm", "ebdm-innovations", "ebldm")
 # Of w7: its parents, its child, and the parents and grandparents of w9, which shares its disturbance.
 LOCALITY = ("w2", "w3", "w6", "w7", "w8", "w9")
-
-
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 2) -> None:
-    print(f"\n{title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
 
 
 def recorded(network: Network, samples: int, seed: int) -> tuple[Recording, Knowledge]:
@@ -128,8 +121,8 @@ def thesis(runs: int) -> None:
         fit_ax.set_xticks(range(len(DETECTORS)), list(DETECTORS))
         fit_ax.set(title=f"r × {excitation}: estimation (left), validation (right)", ylabel="fit of w1, %")
     axes[0, 0].legend()
-    figure.savefig(RESULTS / "thesis_rates.png")
-    fit_figure.savefig(RESULTS / "thesis_fits.png")
+    figure.savefig(result_file("thesis_rates.png"))
+    fit_figure.savefig(result_file("thesis_fits.png"))
     header = ["", "", "G13", "G14", "G21", "G32", "G54", "largest absent"]
     table("Table 4.5: median errors × 1000", header, sorted(error_rows, key=lambda row: row[0], reverse=True), 1)
     header = ["", "", "TPR", "FPR", "exact for some T", "exact for T in 0.002 to 0.008", "fit of w1", "on validation"]
@@ -195,7 +188,7 @@ def paper(runs: int) -> None:
     boxes = [np.array(values)[np.isfinite(values)] for values in fits.values()]
     fit_ax.boxplot(boxes, tick_labels=["\n".join(key).replace("-innovations", "\n+ inn.") for key in fits])
     fit_ax.set(title="Fit of G76, by estimator and topology", ylim=(0.4, 1))
-    figure.savefig(RESULTS / "paper.png")
+    figure.savefig(result_file("paper.png"))
 
 
 def module_fit(recording: Recording, truth: Floats, method: str, topology: Topology) -> float:
@@ -215,9 +208,8 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=50, help="runs of each experiment; the papers use 50")
     parser.add_argument("--only", choices=["thesis", "paper"])
     options = parser.parse_args()
-    RESULTS.mkdir(exist_ok=True)
     with threadpool_limits(1):
         for experiments in (thesis, paper):
             if options.only in (None, experiments.__name__):
                 experiments(options.runs)
-    print(f"\nPlots are in {RESULTS}. CPU time: {time.process_time():.0f} s.")
+    print(f"\nCPU time: {time.process_time():.0f} s.")

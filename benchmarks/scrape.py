@@ -1,7 +1,6 @@
 """CPU time of writing /metrics, against prometheus_client writing the same metrics afresh."""
 
 import statistics
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from netmon.model.snapshot import LinkStatus, SignalStatus, Snapshot
 from netmon.model.status import Status
 from netmon.model.topology import Link, Response, Topology
 from netmon.publish.metrics import Metrics, families
+from support.measure import table, timed
 
 ROUNDS = 20
 rng = np.random.default_rng(0)
@@ -33,23 +33,19 @@ def after_a_row(snapshot: Snapshot) -> Snapshot:
 
 
 def milliseconds(write, snapshots: list[Snapshot]) -> float:
-    spent = []
-    for snapshot in snapshots:
-        start = time.process_time()
-        write(snapshot, Status())
-        spent.append(time.process_time() - start)
-    return 1000 * statistics.median(spent)
+    return 1000 * statistics.median(timed(write, snapshot, Status())[1] for snapshot in snapshots)
 
 
 def afresh(snapshot: Snapshot, status: Status) -> bytes:
     return b"".join(map(generate_latest, families(snapshot, status)))
 
 
+def measure(signals: int) -> list[object]:
+    fits = [after_a_fit(signals) for _ in range(ROUNDS)]
+    series = sum(not line.startswith(b"#") for line in afresh(fits[0], Status()).splitlines())
+    between = milliseconds(Metrics().render, [after_a_row(fits[0]) for _ in range(ROUNDS)])
+    return [signals, series, between, milliseconds(Metrics().render, fits), milliseconds(afresh, fits)]
+
+
 if __name__ == "__main__":
-    print("signals  series  between fits  after a fit  afresh")
-    for signals in (20, 1000, 5000):
-        fits = [after_a_fit(signals) for _ in range(ROUNDS)]
-        series = sum(not line.startswith(b"#") for line in afresh(fits[0], Status()).splitlines())
-        between = milliseconds(Metrics().render, [after_a_row(fits[0]) for _ in range(ROUNDS)])
-        after, peer = milliseconds(Metrics().render, fits), milliseconds(afresh, fits)
-        print(f"{signals:7} {series:7} {between:10.1f} ms {after:9.1f} ms {peer:5.1f} ms")
+    table("CPU ms", ["Signals", "Series", "Between fits", "After a fit", "Afresh"], map(measure, (20, 1000, 5000)), 1)

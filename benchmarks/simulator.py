@@ -1,12 +1,11 @@
 """The simulator's CPU time, beside scipy's solve_ivp stepping the same tanks from row to row."""
 
-import time
-
 import numpy as np
 from scipy import sparse
 from scipy.integrate import solve_ivp
 
 from netmon_sim import Simulation, random_plant
+from support.measure import table, timed
 
 ROWS = 3000
 
@@ -31,17 +30,12 @@ def with_solve_ivp(plant, commands):
         levels = solve_ivp(rise, (0, plant.period), levels, args=(1e-3 * (inflows + feeds @ row),)).y[:, -1]
 
 
-def main():
-    print(f"{'tanks':>6} {f'CPU s for {ROWS} rows':>20} {'solve_ivp':>10} {'ratio':>6}")
-    for tanks in 8, 1000, 5000:
-        plant = random_plant(tanks)
-        began = time.process_time()
-        rows = Simulation(plant).run(ROWS)
-        own = time.process_time() - began
-        with_solve_ivp(plant, rows[:, tanks:])
-        peer = time.process_time() - began - own
-        print(f"{tanks:>6} {own:>20.2f} {peer:>10.2f} {peer / own:>6.1f}")
+def measure(tanks):
+    plant = random_plant(tanks)
+    rows, own = timed(lambda: Simulation(plant).run(ROWS))
+    _, peer = timed(with_solve_ivp, plant, rows[:, tanks:])
+    return tanks, own, peer, peer / own
 
 
 if __name__ == "__main__":
-    main()
+    table(f"CPU seconds for {ROWS} rows", ["Tanks", "netmon_sim", "solve_ivp", "Ratio"], map(measure, (8, 1000, 5000)))
