@@ -10,6 +10,7 @@ Kind = Literal[
     "signal_stuck",
     "signal_stale",
     "signal_saturated",
+    "signal_erratic",  # it swings far more than it ever did
     "coverage_low",  # few of the links can be watched
     "netmon_blind",  # no broker, or no data
     "heartbeat",

@@ -9,7 +9,7 @@ from netmon.model.event import Event
 from netmon.model.signal import SignalInfo
 from netmon.model.topology import Topology
 
-Health = Literal["ok", "learning", "left_out", "stuck", "stale", "saturated"]
+Health = Literal["ok", "learning", "left_out", "stuck", "stale", "saturated", "erratic"]
 LinkState = Literal["present", "lost", "appeared", "changed", "switched_off"]
 
 

@@ -9,7 +9,7 @@ from netmon.model.errors import NetmonError
 from netmon.model.event import Event
 from netmon.monitor import wording
 from netmon.monitor.alerts import Alert, resolved
-from netmon.monitor.baseline import BLOCK, Model, ModelKey
+from netmon.monitor.baseline import BLOCK, Model, ModelKey, combined
 from netmon.monitor.health import Ailment
 from netmon.monitor.profile import RESTS_FOR_EVER, Profile
 from netmon.monitor.revision import shifted, with_link, without_link
@@ -20,7 +20,6 @@ from netmon.monitor.watch import Change
 ACTIONS_KEPT = 50
 LONGEST_NOTE = 1000
 _DISTRUST = 3.0  # a link with a false alert needs this many times the evidence from then on
-_ACCEPTED_ERROR = 0.3  # of an accepted change, until the signal has been learned again
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,13 +113,16 @@ class Desk:
             return sentry.retire(target, self.row, f"{target} has been retired.")
         if not (source and alert.model):
             return self._tolerate(alert, RESTS_FOR_EVER)
+        rows = min(LONGEST, (self.row - alert.onset) // BLOCK * BLOCK + BLOCK)
+        scene = sentry.scene(sentry.baseline.models[alert.model], self.row, rows)
         change = sentry.watch.attention[alert.model].changes.pop(source)
-        error = {each: _ACCEPTED_ERROR * values for each, values in change.shift.items()}
+        # Until the signal has been learned again, the change is known only as well as these rows show it.
+        seen = rows * scene.energy(change.shift, rows)
+        error = combined((0.05 + (1 + seen) ** -0.5, change.shift))
         model = shifted(sentry.baseline.models[alert.model], change.shift, [error])
         model = replace(without_link(model, source), revised=model.revised | {source})
         if change.outcome != "lost":
-            rows = min(LONGEST, (self.row - alert.onset) // BLOCK * BLOCK + BLOCK)
-            model = with_link(model, source, sentry.scene(model, self.row, rows), sentry.baseline, sentry.config.period)
+            model = with_link(model, source, scene, sentry.baseline, sentry.config.period)
         sentry.baseline.models[model.key] = model
         sentry.watch.restart(model.key, self.row)
         sentry.learner.plan.wanted[target] = self.row
@@ -130,7 +132,7 @@ class Desk:
         sentry, source, target = self.sentry, alert.event.source, alert.event.target
         assert target
         if not (source and alert.model):
-            return self._tolerate(alert, min(self.row - alert.onset, RESTS_FOR_EVER))
+            return self._tolerate(alert, min(5 * (self.row - alert.onset), RESTS_FOR_EVER))
         del sentry.watch.attention[alert.model].changes[source]
         model = sentry.baseline.models[alert.model]
         if source in model.watched:
@@ -152,7 +154,7 @@ class Desk:
         elif alert.event.kind == "signal_stale":
             profiles[name] = replace(profiles[name], longest_gap=rows)
         else:
-            profiles[name] = replace(profiles[name], longest_flat=rows)
+            profiles[name] = replace(profiles[name], tolerated_flat=rows)
         self.sentry.health.ailments.pop(name, None)
         return []
 

@@ -17,7 +17,6 @@ from netmon.monitor.scene import Scene
 LEVEL_ROWS = 256  # before an onset, these give the residual's level
 # In nats: calm, a step, a step and a drift, a step and other dynamics, and all of those.
 _RARITY = np.array([0.0, 4.0, 5.0, 7.0, 8.0])
-DRIFTING = 2
 _COSINES = 10
 _JUMP = 5.0  # typical steps
 _OWN_CHANGE = 0.3

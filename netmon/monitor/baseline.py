@@ -86,6 +86,7 @@ class Lesson:
     values: Floats
     noise_links: tuple[NoiseLink, ...]
     fit: dict[str, float]
+    least_strength: float  # of a link worth showing
 
 
 @dataclass(eq=False)
@@ -149,6 +150,7 @@ class Baseline:
             noise_links=tuple(noise_links.values()),
             left_out=dict(self.left_out),
             fit=fits,
+            least_strength=max((lesson.least_strength for lesson in self.lessons.values()), default=0.0),
             period=period,
             rows=max((m.rows for m in models), default=0),
         )

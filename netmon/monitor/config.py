@@ -31,7 +31,7 @@ class MonitorConfig:
     period: float = 1.0  # seconds from one row to the next
     learn: int | None = None  # None: until the evidence suffices
     window: int = 3000
-    every: int | None = 500  # None: publish no topology but the baseline
+    every: int | None = 1500  # None: publish no topology but the baseline
     budget: float = 1e6  # rows for each false alert, over the whole plant
     knowledge: Knowledge = field(default_factory=Knowledge)
     signals: Mapping[str, SignalInfo] = field(default_factory=dict)

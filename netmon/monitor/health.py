@@ -38,8 +38,8 @@ class Health:
         for name in self.ailments.keys() - profiles.keys():
             del self.ailments[name]
         self._names = list(profiles)
-        usual = np.array([(p.longest_gap, p.longest_flat) for p in profiles.values()]).reshape(-1, 2)
-        self._stale_after, self._stuck_after = 3 * usual[:, :1] + 60, 5 * usual[:, 1:] + 30
+        usual = np.array([(p.longest_gap, p.longest_flat, p.tolerated_flat) for p in profiles.values()]).reshape(-1, 3)
+        self._stale_after, self._stuck_after = 3 * usual[:, :1] + 60, np.maximum(5 * usual[:, 1:2] + 30, usual[:, 2:])
         self._wild_step = np.array([_WILD * p.liveliest or np.inf for p in profiles.values()])[:, None]
 
     def next_row(self, after: int, limit: int) -> int:

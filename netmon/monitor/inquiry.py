@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 from netmon.monitor.bars import Bars
 from netmon.monitor.baseline import Model, ModelKey
 from netmon.monitor.look import Finding
+from netmon.monitor.screen import LONGEST
 from netmon.monitor.verdict import Verdict, decide, seconded, worth_asking
 
 # Sources that a look must weigh, each with how many rows ago its link may have changed.
 Questions = dict[str, int]
+_TELLING = 8.0  # nats
 
 
 def inquire(
@@ -21,6 +23,11 @@ def inquire(
     """`due` says how many rows back to look at each model. `far_end` gives the one that may see a link's other way."""
     reaches, questions = dict(due), dict[Model, Questions]()
     findings = {model: look(model, reach, {}) for model, reach in due.items()}
+    for model, found in findings.items():
+        # What seems to have begun at the very edge of a look may well have begun before it.
+        if reaches[model] < LONGEST and any(f.evidence[-1] > max(_TELLING, f.evidence.max() - 3) for f in found):
+            reaches[model] *= 3
+            findings[model] = look(model, reaches[model], {})
     # A pipe carries both ways, so the far end of a likely link is asked too, and then this end about its answer.
     for _ in range(2):
         asked: dict[Model, Questions] = {}

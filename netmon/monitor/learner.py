@@ -7,6 +7,7 @@ import numpy as np
 
 from netmon.identify.basis import LagBasis
 from netmon.identify.signals import why_unusable
+from netmon.model.arrays import Bools
 from netmon.model.knowledge import Pair
 from netmon.model.recording import Recording
 from netmon.model.snapshot import Learning
@@ -16,7 +17,7 @@ from netmon.monitor.fits import FitRequest
 from netmon.monitor.lesson import Syllabus
 from netmon.monitor.screen import LONGEST
 from netmon.monitor.switches import given_switches, regimes_in, switches_of
-from netmon.monitor.window import Window
+from netmon.monitor.window import NEVER, Window
 
 _FIRST_ATTEMPT = 1000
 _ATTEMPT_GROWTH = 1.5
@@ -28,6 +29,8 @@ _FIRMING_SECONDS = 86_400
 _FIRMING_WINDOWS = 30  # at most, so that a slow change cannot hide in what is learned
 _FIRMING_READINGS = 6_000_000
 _DELAY = 16 * BLOCK  # watching goes on for this many rows while a later lesson is being fitted
+_STANDSTILL = 100
+_MOST_STILL = 0.3  # of a lesson's rows
 _ATTEMPTS = 3
 
 
@@ -77,17 +80,22 @@ class Learner:
 
     def progress(self, row: int) -> Learning:
         plan = self.plan
-        to_go, expected = max(0, plan.attempt - row), self.config.learn or max(1.25 * plan.length, self.config.window)
+        to_go, window = max(0, plan.attempt - row), self.config.window
+        done = max(0, plan.length - to_go)
+        # How long the evidence will take is not known, so without `learn` this only nears 1.
+        expected = self.config.learn or done + max(window - done, window / 4)
         if plan.order:
             waiting_for = "the fit"
         else:
             waiting_for = f"{to_go} more samples" + (f", since {plan.waiting_for}" if plan.waiting_for else "")
-        return Learning(min(0.99, max(0.0, (plan.length - to_go) / expected)), waiting_for)
+        return Learning(min(0.99, done / expected), waiting_for)
 
     def order_first(self, row: int) -> None:
-        self._order(
-            self._present(self.window.names, row - self.plan.length, row), row - self.plan.length, row, row, None
-        )
+        plan, start = self.plan, row - self.plan.length
+        if self._is_lively(start, row):
+            self._order(self._present(self.window.names, start, row), start, row, row, None)
+        else:
+            plan.attempt, plan.waiting_for = row + _on_block(plan.length // 4), "the plant stood still or was silent"
 
     def suffices(self, taught: Baseline | None, row: int) -> bool:
         """Is this good enough for the first baseline? If not, another attempt is planned."""
@@ -108,13 +116,14 @@ class Learner:
         else:
             return self._begin_firming(row)
         more = _on_block(round(plan.length * (_ATTEMPT_GROWTH - 1)))
+        more = min(more, _on_block(longest - plan.length)) or more
         plan.length, plan.attempt, plan.last_links = min(plan.length + more, longest), row + more, sorted(links)
         return False
 
     def review(self, baseline: Baseline, row: int, troubled: Collection[str]) -> None:
         """Ask for a lesson if one is due. The `troubled` signals have alerts, and are not learned unasked."""
         plan, start = self.plan, row - self.plan.length
-        if plan.order or self.window.was_silent(start, row, self.fewest_rows):
+        if plan.order:
             return
         learned: dict[str, list] = {}
         for model in baseline.models.values():
@@ -130,7 +139,7 @@ class Learner:
             elif switches := switches_of(learned[name][0]):
                 seen = regimes_in(self.window, switches, start, row, self.fewest_rows)
                 due += [name] if set(seen) - {model.regime for model in learned[name]} else []
-        if due:
+        if due and self._is_lively(start, row):
             plan.retry |= dict.fromkeys(due, row + plan.length)
             self._order(due, start, row, row + _DELAY, baseline)
         elif plan.firming and row >= plan.firming[1] + LONGEST:
@@ -166,6 +175,7 @@ class Learner:
         order, config = self.plan.order, self.config
         names = tuple(self._present(self.window.names, order.start, order.stop))
         values = self.window.readings(names, order.start, order.stop)
+        values[self._standstill(order.start, order.stop)] = np.nan
         for name, start, stop in order.blanks:
             if name in names:
                 values[max(0, start - order.start) : max(0, stop - order.start), names.index(name)] = np.nan
@@ -195,6 +205,19 @@ class Learner:
         }
         plan.orders += 1
         plan.order = Order(plan.orders, start, stop, due, switches, list(plan.troubles) if firming else [], firming)
+
+    def _standstill(self, start: int, stop: int) -> Bools:
+        """The rows of each long spell in which nothing moved. They teach nothing."""
+        still = self.window.stretch(self._present(self.window.names, start, stop), start, stop).flat.min(
+            axis=0, initial=NEVER
+        )
+        rows = np.zeros(stop - start, bool)
+        for end in np.flatnonzero((still >= _STANDSTILL) & (np.r_[still[1:], 0] <= still)):
+            rows[max(0, end - still[end]) : end + 1] = True
+        return rows
+
+    def _is_lively(self, start: int, stop: int) -> bool:
+        return bool(self._standstill(start, stop).mean() < _MOST_STILL)
 
     def _present(self, names: Collection[str], start: int, stop: int) -> list[str]:
         ages = self.window.stretch(list(names), stop - 1, stop).age[:, 0]

@@ -13,12 +13,12 @@ from netmon.identify.sseh import fit_network
 from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
-from netmon.model.topology import NoiseLink
+from netmon.model.topology import InstantLink, Link, NoiseLink
 from netmon.monitor.baseline import Baseline, Lesson, Model, Regime, Switch, Weights, rows_in_regime
 from netmon.monitor.calibration import calibrated
 from netmon.monitor.profile import Profile, learn_profile
 from netmon.monitor.refit import TooFewRowsError, fit_model, square_root
-from netmon.monitor.switches import find_switches, regimes_in
+from netmon.monitor.switches import find_switches, is_worth_splitting, regimes_in
 from netmon.monitor.window import Window
 
 _ROWS_KEPT = 4096
@@ -58,6 +58,7 @@ def learn(recording: Recording, knowledge: Knowledge, syllabus: Syllabus, execut
     models: dict[str, list[Model]] = {}
     noise_links: list[NoiseLink] = []
     fits: dict[str, float] = {}
+    floor = 0.0
     for _ in range(_MOST_SWITCHES + 1):
         learned: dict[str, list[Model]] = {}
         for regime, targets in _classes(waiting, window, syllabus.fewest_rows):
@@ -66,11 +67,16 @@ def learn(recording: Recording, knowledge: Knowledge, syllabus: Syllabus, execut
             )
             known = replace(knowledge, inputs=knowledge.inputs | (set(names) - set(targets)))
             fit = fit_network(Recording(names, rows, recording.period), restricted(known, names), executor)
+            floor = max(floor, fit.topology.least_strength)
             noise_links += fit.topology.noise_links
             fits |= {name: share for name, share in fit.topology.fit.items() if name in targets}
             for model in _models(fit, targets, regime, window, taught, syllabus.number):
                 learned.setdefault(model.target, []).append(model)
-        # A signal that cannot be learned with one more switch keeps the models that it has.
+        learned = {
+            name: split
+            for name, split in learned.items()
+            if name not in models or is_worth_splitting(models[name], split, window, taught)
+        }
         models |= learned
         found = find_switches([model for each in learned.values() for model in each], window, taught, knowledge)
         if not (waiting := {name: (*waiting[name], switch) for name, switch in found.items()}):
@@ -82,7 +88,7 @@ def learn(recording: Recording, knowledge: Knowledge, syllabus: Syllabus, execut
             taught.left_out.setdefault(name, "its switches have not stood still for long enough")
     every = [model for each in models.values() for model in each]
     taught.models = {model.key: model for model in calibrated(every, window, taught, knowledge)}
-    kept = Lesson(recording.names, recording.values[-_ROWS_KEPT:].copy(), tuple(noise_links), fits)
+    kept = Lesson(recording.names, recording.values[-_ROWS_KEPT:].copy(), tuple(noise_links), fits, floor)
     taught.lessons[syllabus.number] = kept
     return taught
 
@@ -104,14 +110,16 @@ def _models(
 ) -> Iterator[Model]:
     basis, profiles = taught.basis, taught.profiles
     into_basis = basis.averaged(_resized(fit.basis.per_lag(np.eye(fit.basis.size)), basis.span))
-    links: dict[str, list] = {name: [] for name in fit.topology.signals}
-    couplings: dict[str, list] = {name: [] for name in fit.topology.signals}
+    links: dict[str, list[Link]] = {name: [] for name in fit.topology.signals}
+    couplings: dict[str, list[InstantLink]] = {name: [] for name in fit.topology.signals}
     for link in fit.topology.links:
         links[link.target].append(link)
     for coupling in fit.topology.instant_links:
-        # A coupling without a direction is watched from either end that is being learned.
-        turned = not coupling.directed and coupling.target not in targets
-        coupling = replace(coupling, source=coupling.target, target=coupling.source) if turned else coupling
+        source, target = coupling.source, coupling.target
+        placed = coupling.directed or any(t.same_row and t.source == source for t in fit.predictors[target].terms)
+        # One without a direction is watched from the end with fewer links, since it may hide those.
+        if target not in targets or (not placed and source in targets and len(links[source]) < len(links[target])):
+            coupling = coupling if coupling.directed else replace(coupling, source=target, target=source)
         couplings[coupling.target].append(coupling)
     for target in targets:
         if target not in fit.predictors:

@@ -8,7 +8,7 @@ import numpy as np
 
 from netmon.model.arrays import Floats
 from netmon.monitor.archive import Archive, Precedent
-from netmon.monitor.backgrounds import DRIFTING, weigh_backgrounds
+from netmon.monitor.backgrounds import weigh_backgrounds
 from netmon.monitor.baseline import Weights, combined, mirrored, slowed
 from netmon.monitor.candidates import Candidate
 from netmon.monitor.onsets import Onsets, log_sum, sharpest
@@ -22,7 +22,6 @@ MARGIN = 0.3  # a gain or a speed that has moved by less than this share has not
 _SURE_MARGIN = 0.2  # and it must be sure to have moved by this much
 # A source that was an input already has appeared only if its contribution's variance grows this many times.
 _MOSTLY_NEW = 3.0
-_SLOW_ALLOWANCE = 4.0
 _NEGLIGIBLE = 0.5
 _JOINED_ODDS = -2.0  # of a link that the baseline missed, before the data
 
@@ -62,10 +61,16 @@ class Finding:
 
 class Look:
     def __init__(
-        self, scene: Scene, outcomes: Mapping[str, Outcome], candidates: Sequence[Candidate], archive: Archive
+        self,
+        scene: Scene,
+        outcomes: Mapping[str, Outcome],
+        candidates: Sequence[Candidate],
+        archive: Archive,
+        *,
+        shaken: bool,
     ) -> None:
-        """`outcomes` are the changes that stand already."""
-        self.scene, self.outcomes = scene, outcomes
+        """`outcomes` are the changes that stand already. `shaken`: one stands nearby, so heads may be far from usual."""
+        self.scene, self.outcomes, self.shaken = scene, outcomes, shaken
         self.two_way = scene.baseline.two_way(scene.model)
         self.directions: list[Weights] = []
         self.hypotheses: list[Hypothesis] = []
@@ -92,11 +97,6 @@ class Look:
         largest = each.max(axis=0)
         averaged = np.log(np.exp(np.maximum(each - largest, -50)).sum(axis=0)) + largest
         averaged = averaged[:, :-1] - averaged[:, -1:]
-        # Evidence must be in the detail too, and not only in one slow excursion. A flow's first moments are just that.
-        in_detail = each[DRIFTING, :, :-1] - each[DRIFTING, :, -1:] + _SLOW_ALLOWANCE
-        averaged = np.where(
-            [h.of_flow or h.outcome == "normal" for h in self.hypotheses], averaged, np.minimum(averaged, in_detail)
-        )
         groups: dict[tuple[tuple[str, ...], Outcome], list[int]] = {}
         for number, h in enumerate(self.hypotheses):
             if h.precedents:
@@ -196,7 +196,8 @@ class Look:
                 ((link,), 0.03, -2.0, 0.3),
                 ((link, mirror), 0.12, -0.5, 0.13),
                 ((link, mirror), 0.1, 0.8, 0.4),
-                ((slower,), 0.1, 1.0, 0.25),
+                ((link, mirror), 0.5 if self.shaken and source in self.two_way else 0.01, -0.7, 0.07),
+                ((slower,), 0.08, 1.1, 0.25),
                 ((slower,), 0.1, -1.0, 0.4),
             ):
                 share = 0.5 if parts == (slower,) else 1.0
@@ -208,6 +209,9 @@ class Look:
 
     def _is_new(self, candidate: Candidate) -> bool:
         had, scene = self.scene.model.weights_of(candidate.source), self.scene
+        floor = scene.baseline.lessons[scene.model.lesson].least_strength
+        if floor and scene.energy(candidate.response, candidate.rows) < floor:
+            return False
         if not had or self.outcomes.get(candidate.source) == "appeared":
             return True
         return scene.energy(candidate.response, candidate.rows) > _MOSTLY_NEW * scene.energy(had, candidate.rows)

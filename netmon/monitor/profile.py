@@ -35,6 +35,7 @@ class Profile:
     longest_gap: int
     longest_flat: int
     summary: Floats  # maps its features to a few white columns, which hold most of what it could do to another signal
+    tolerated_flat: int = 0  # an operator has said that it may stand still for this many rows
 
     def is_exceeded(self, values: Floats) -> bool:
         """Is much of this outside the range that was learned?"""
@@ -43,12 +44,15 @@ class Profile:
 
 def is_smoothed(recording: Recording) -> bool:
     """Do most analogue signals run in straight lines or have holes, as after a historian's compression?"""
-    values = recording.values[:, [len(np.unique(column)) > _LEVELS for column in recording.values.T]]
-    steps = np.diff(values, axis=0)
-    # An export rounds its numbers, so a straight line is straight only to within a small share of a step.
-    bent = np.abs(np.diff(steps, axis=0)) > 0.02 * np.abs(steps[1:])
-    moved = steps[1:] != 0
-    return bool(values.size and np.median(bent.sum(axis=0) / np.maximum(moved.sum(axis=0), 1)) < _BENT)
+    straight = []
+    for column in recording.values.T:
+        if len(levels := np.unique(column[np.isfinite(column)])) > _LEVELS:
+            steps = np.diff(column)
+            bends, moves = np.abs(np.diff(steps))[steps[1:] != 0], np.abs(steps[1:])[steps[1:] != 0]
+            # An export rounds its numbers, so a line is straight only to a small share of a step, or to the last digit.
+            closely, to_a_digit = np.mean(bends > 0.02 * moves), np.mean(bends > 1.5 * np.diff(levels).min())
+            straight.append(closely < _BENT or to_a_digit < _BENT / 2)
+    return sum(straight) > len(straight) / 2
 
 
 def learn_profile(window: Window, name: str, basis: LagBasis, *, is_input: bool) -> Profile:

@@ -22,6 +22,7 @@ from netmon.monitor.window import NEVER, Clock, Window
 
 _SEVERITIES: dict[Kind, Severity] = {"link_lost": "critical", "link_changed": "info"}
 _SHOWN_ENERGY = 0.01  # a link that joins the baseline with less only helps to predict
+_DISPLACED = 1.5  # standard deviations
 _RETIRE_SECONDS = 86_400
 
 
@@ -181,8 +182,8 @@ class Sentry:
             verdict.finding.shift,
             [*verdict.finding.candidate.errors, combined((0.2, verdict.finding.shift))],
         )
-        scene = self.scene(model, row, LONGEST)
-        if scene.energy(model.weights_of(source), LONGEST) > _SHOWN_ENERGY * model.inflation**2:
+        scene, floor = self.scene(model, row, LONGEST), self.baseline.lessons[model.lesson].least_strength
+        if scene.energy(model.weights_of(source), LONGEST) > max(_SHOWN_ENERGY * model.inflation**2, floor):
             model = with_link(model, source, scene, self.baseline, self.config.period)
         self.baseline.models[model.key] = model
         self.watch.restart(model.key, row)
@@ -262,7 +263,8 @@ class Sentry:
         ends = [name for name in (alert.event.source, alert.event.target) if name]
         held = self.window.stretch(ends, max(min(alert.onset, row - 1), row - LONGEST), row).held
         displaced = any(
-            self.baseline.profiles[name].is_exceeded(values) for name, values in zip(ends, held, strict=True)
+            abs(values.mean() - self.baseline.profiles[name].centre) > _DISPLACED * self.baseline.profiles[name].scale
+            for name, values in zip(ends, held, strict=True)
         )
         return self.alerts.fire(alert, row, self.baseline.downstream, displaced=displaced)
 

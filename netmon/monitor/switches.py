@@ -10,17 +10,20 @@ import numpy as np
 
 from netmon.model.arrays import Bools
 from netmon.model.knowledge import Knowledge
-from netmon.monitor.baseline import BLOCK, Baseline, Model, Position, Regime, Switch, rows_in_regime
+from netmon.monitor.baseline import BLOCK, Baseline, Lesson, Model, Position, Regime, Switch, rows_in_regime
 from netmon.monitor.config import MonitorConfig
 from netmon.monitor.profile import Profile
+from netmon.monitor.scene import Scene
 from netmon.monitor.screen import Subject
 from netmon.monitor.verdict import Verdict
 from netmon.monitor.watch import build_screen
 from netmon.monitor.window import Window
 
 _SHORTEST_STAY = 100  # a signal that flips more often than this is an input, and no switch
-_CERTAIN = 40.0  # χ² for a link to differ between a switch's two sides
-_OFF_SHARE = 0.4  # of its gain on the other side, below which a link counts as switched off
+_LIKELY = 25.0  # χ² for a link to differ between a switch's two sides
+_COST_OF_AN_INPUT = 3.0  # nats that fitting its weights gains by chance
+_APART = 0.4  # and by this share of its gain
+_PLAUSIBLE = 6.0  # nats
 _STOPPED = 0.02  # of its usual value, below which a pump is off
 RECOVERY = 1000  # rows after a switch in which the plant may be on its way to another operating point
 
@@ -51,49 +54,84 @@ def regimes_in(window: Window, switches: Sequence[Switch], start: int, stop: int
 
 
 def find_switches(models: list[Model], window: Window, baseline: Baseline, knowledge: Knowledge) -> dict[str, Switch]:
-    """For each signal with a link that is there on only one side of an on/off signal: that switch."""
+    """For each signal whose links seem to differ between the two sides of an on/off signal: that switch."""
     rows = (window.end - 1) // BLOCK * BLOCK
     if not (switches := _on_off_signals(window, 0, rows)):
         return {}
     screen = build_screen(baseline, (Subject(model, model.weights, {}, 0) for model in models), knowledge)
     if not screen.links:
         return {}
-    blocks = np.diff(screen.sums(window, 0, rows).running)
-    gains, variances = [], []
+    sums = screen.sums(window, 0, rows)
+    blocks, changes, variances = np.diff(sums.running), [], []
     for above in (False, True):
         sides = [rows_in_regime(window, (Position(*switch, above),), 0, rows) for switch in switches]
-        w, r, _, _, u, ur, uu = blocks[:, ::3] @ np.reshape(sides, (len(switches), -1, BLOCK)).all(axis=2).T
+        w, r, _, _, u, ur, uu = blocks @ np.reshape(sides, (len(switches), -1, BLOCK)).all(axis=2).T
         energy = np.maximum(uu - u * u / (w + 1e-9), 1e-6)
-        gains.append(1 + (ur - u * r / (w + 1e-9)) / energy)
+        changes.append((ur - u * r / (w + 1e-9)) / energy)
         variances.append(1 / energy)
-    scores = (gains[0] - gains[1]) ** 2 / (variances[0] + variances[1])
-    scores *= np.minimum(*gains) < _OFF_SHARE * np.maximum(*gains)
+    apart = np.abs(changes[0] - changes[1])
+    scores = (apart**2 / (variances[0] + variances[1]) * (apart > _APART)).reshape(len(screen.links), 3, -1).max(axis=1)
+    # A model that was fitted across both sides hides much, but it is apt to lean on the switch itself.
+    scores += _LIKELY * np.array(
+        [
+            [
+                (name, False) in screen.subjects[k].weights or (name, True) in screen.subjects[k].weights
+                for name, _ in switches
+            ]
+            for k, _ in screen.links
+        ]
+    )
     found: dict[str, Switch] = {}
-    for link, switch in sorted(zip(*np.nonzero(scores > _CERTAIN), strict=True), key=lambda at: scores[at]):
-        number, source = screen.links[link]
-        model = screen.subjects[number].model
-        if switches[switch][0] not in (source, model.target, *(position.signal for position in model.regime)):
+    for link, switch in sorted(zip(*np.nonzero(scores > _LIKELY), strict=True), key=lambda at: scores[at]):
+        model = screen.subjects[screen.links[link][0]].model
+        if switches[switch][0] not in (model.target, *(position.signal for position in model.regime)):
             found[model.target] = switches[switch]
     return found
 
 
+def is_worth_splitting(whole: list[Model], split: list[Model], window: Window, baseline: Baseline) -> bool:
+    """Do the models for each side of a further switch predict their rows better than those that ignore it?"""
+    rows, gained = (window.end - 1) // BLOCK * BLOCK, 0.0
+    for model in split:
+        for before in (each for each in whole if set(each.regime) <= set(model.regime)):
+            old, new = (Scene(window, baseline, Subject(m, m.weights, {}, 0), (), 0, rows) for m in (before, model))
+            shared = old.usable & new.usable
+            if shared.sum() > 1:
+                ratio = (np.std(old.residuals[shared]) * before.noise + 1e-300) / (
+                    np.std(new.residuals[shared]) * model.noise + 1e-300
+                )
+                gained += shared.sum() * np.log(ratio) - _COST_OF_AN_INPUT * len(model.weights)
+    return gained > _LIKELY
+
+
 def explaining_position(verdict: Verdict, window: Window, baseline: Baseline, row: int) -> Position | None:
     """Where a switch stood before it moved and brought this change about, if one did."""
-    model, slack = verdict.model, 2 * BLOCK + (row - verdict.onset) // 3
-    start, known = verdict.onset - slack, switches_of(model)
+    model, finding, known = verdict.model, verdict.finding, switches_of(verdict.model)
     for switch in _stopped_pumps(window, baseline, row):
         if switch not in known and model.target in baseline.downstream([switch[0]]):
             return Position(*switch, above=True)
-    moves = {}
-    for switch in {*known, *_on_off_signals(window, start - RECOVERY, row)}:
-        (side,) = _sides(window, [switch], start, row)
-        if side[0] != side[-1] and switch[0] not in (model.target, *verdict.finding.sources):
-            moves[Position(*switch, above=bool(side[0]))] = abs(int(np.argmax(side != side[0])) - slack)
-    timely = {position: distance for position, distance in moves.items() if distance <= slack}
-    # If a switch that is known to matter has just moved, the model for its new side is wrong: a valve is stuck.
-    if any((position.signal, position.threshold) in known for position in timely):
-        return None
+    # How much less likely the change is to have begun at each row than at its likeliest.
+    ago = np.arange(finding.onsets.reach + 2 * BLOCK, 0, -1)
+    shortfall = finding.evidence.max() - np.interp(ago, finding.onsets.ago, finding.evidence)
+    shortfall[np.abs(row - ago - verdict.onset) < 2 * BLOCK + (row - verdict.onset) // 3] = 0.0
+    timely = {}
+    for switch in {*known, *_on_off_signals(window, row - len(ago) - RECOVERY, row)}:
+        (side,) = _sides(window, [switch], row - len(ago) - 1, row)
+        flips = np.flatnonzero((side[1:] != side[:-1]) & (shortfall < max(_PLAUSIBLE, finding.evidence.max() / 4)))
+        if len(flips) and switch[0] not in (model.target, *finding.sources):
+            # If a switch that is known to matter has moved, the model for its new side is wrong: a valve is stuck.
+            if switch in known:
+                return None
+            if verdict.outcome == "changed" or not _was_tried(switch, baseline.lessons[model.lesson]):
+                flip = flips[np.argmin(shortfall[flips])]
+                timely[Position(*switch, above=bool(side[flip]))] = shortfall[flip]
     return min(sorted(timely), key=timely.__getitem__, default=None)
+
+
+def _was_tried(switch: Switch, lesson: Lesson) -> bool:
+    """Did it stand on both sides for long enough, while a model was learned, to have shown that it matters?"""
+    values = lesson.values[:, lesson.names.index(switch[0])] if switch[0] in lesson.names else np.empty(0)
+    return bool(min(np.sum(values > switch[1]), np.sum(values <= switch[1])) > len(values) / 4)
 
 
 def is_recovering(verdict: Verdict, window: Window, baseline: Baseline, row: int) -> bool:
@@ -120,7 +158,7 @@ def is_off(profile: Profile, value: float) -> bool:
 
 
 def _stopped_pumps(window: Window, baseline: Baseline, row: int) -> list[Switch]:
-    """Signals at zero that never were while learning. One alone counts only if nothing drives it: else it has failed."""
+    """Signals at zero that never were while learning. A driven one that is at zero all alone has failed instead."""
     names = [name for name, profile in baseline.profiles.items() if profile.low > _STOPPED * profile.centre > 0]
     now = window.stretch(names, row - 1, row)
     stopped = [name for name, (value,) in zip(names, now.held, strict=True) if is_off(baseline.profiles[name], value)]

@@ -14,6 +14,7 @@ from netmon.monitor.onsets import log_sum
 _JOINED_BAR = 12.0
 # In nats: the lead over a rival that names another link, and over one that says something else of the same link.
 _LEAD, _LEAD_ON_SAME_LINK = 4.0, 1.5
+_NEXT_TO_NOTHING = 0.2
 _OVERWHELMING = 5.0  # with this many times the evidence needed, an alert waits no longer for its rivals to fall
 _LEAST_OWN = 1.0  # nats from a link's own end, however strong the other end's
 _SECONDS = 4.0  # nats from the far end, for its own direction of the link to be named too
@@ -60,6 +61,10 @@ def decide(
     finding = findings[best]
     share = _share(finding, joint[best], bars)
     leads = np.array([_LEAD_ON_SAME_LINK if set(f.sources) & set(finding.sources) else _LEAD for f in findings])
+    if finding.outcome == "changed":  # the lesser alert can wait until it is plain that the link is not lost
+        leads[:] = _LEAD
+    elif finding.outcome == "lost":  # and a gain that has changed to next to nothing is no other story
+        leads[[f.sources == finding.sources and abs(f.size + 1) < _NEXT_TO_NOTHING for f in findings]] = 0.0
     clear = bool(np.all(np.delete(odds[best] - odds >= leads, best))) or share > _OVERWHELMING
     return Verdict(
         model=model,

@@ -125,7 +125,9 @@ class Watch:
                 state.ratchets[trip.test] = (_RATCHET * trip.score, row + max(2 * trip.horizon, 256))
                 if trip.suspect:
                     state.suspects = list(dict.fromkeys([trip.suspect, *state.suspects]))[:4]
-                due[trip.key] = max(due.get(trip.key, 0), 2 * trip.horizon)
+                due[trip.key] = max(
+                    due.get(trip.key, 0), 2 * trip.horizon, state.follow_up[1] if state.follow_up else 0
+                )
         reaches = {self.baseline.models[key]: reach for key, reach in due.items()}
         verdicts = inquire(reaches, partial(self._look, row), partial(self._far_end, row), self.bars, row)
         for key, verdict in verdicts.items():
@@ -205,12 +207,22 @@ class Watch:
         onsets = Onsets.reaching(reach).with_sharp(wanted.values())
         pool = self._pool(model, [*wanted, *state.suspects, *state.changes])
         scene = Scene(self.window, self.baseline, self.subject(model), pool, row - onsets.reach - LEVEL_ROWS, row)
-        if scene.usable[-reach:].sum() < BLOCK:
+        # A target that has just frozen would seem to have lost its links, before its health is in doubt.
+        frozen = (
+            self.window.stretch([model.target], row - 1, row).flat[0, 0]
+            > self.baseline.profiles[model.target].longest_flat + 1
+        )
+        if frozen or scene.usable[-reach:].sum() < BLOCK:
             return []
         standing = {source: change.outcome for source, change in state.changes.items()}
+        shaken = not standing and any(
+            other.changes for key, other in self.attention.items() if key[0] in scene.clean.index
+        )
         try:
             candidates = find_candidates(scene, pool, list(wanted), onsets.reach, self.bars.pair_screen)
-            findings = Look(scene, standing, candidates, self._archive).findings(onsets, self.knowledge.inputs)
+            findings = Look(scene, standing, candidates, self._archive, shaken=shaken).findings(
+                onsets, self.knowledge.inputs
+            )
         except np.linalg.LinAlgError:
             return []  # readings so wild that their products lose all precision: these rows tell nothing
         near = list(scene.clean.index)

@@ -22,7 +22,7 @@ def command(
         str | None, _option("SPAN", "Samples, or a duration, to learn from.  [default: until the evidence suffices]")
     ] = None,
     window: Annotated[str | None, _option("SPAN", "What each scheduled detection looks at.  [default: 3000]")] = None,
-    every: Annotated[str | None, _option("SPAN", "From one scheduled detection to the next.  [default: 500]")] = None,
+    every: Annotated[str | None, _option("SPAN", "From one scheduled detection to the next.  [default: 1500]")] = None,
     budget: Annotated[
         str | None, _option("RATE", "False alerts allowed, such as 'one a month'.  [default: one in 1e6 samples]")
     ] = None,
