@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import binomtest
+from support import peers
+from support.cases import FAMILIES, Case, directed
+from support.measure import result_file, table, timed
 from threadpoolctl import threadpool_limits
 
 import netmon
 from netmon.model.knowledge import Pair
-from support import peers
-from support.cases import FAMILIES, Case, directed
-from support.measure import result_file, table, timed
 
 Peers = dict[str, Callable[[Sequence[peers.Question]], list]]
 PROBABILITY_EDGES = (0.7, 0.9, 0.99)

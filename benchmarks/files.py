@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from support.measure import least_seconds, table
 
 import netmon
-from support.measure import least_seconds, table
 
 TARGET = 2.0
 

@@ -25,8 +25,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from netmon_sim import Simulation, random_plant
 from support.measure import process_seconds
+
+from netmon_sim import Simulation, random_plant
 from tests.support.daemon import Daemon
 from tests.support.mosquitto import Mosquitto
 from tests.support.payloads import metric, sparkplug

@@ -11,10 +11,11 @@ from urllib.parse import urlencode
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-import netmon
 from support import peers
 from support.cases import Case, tanks
 from support.measure import NETMON, in_parts, least_seconds, process_seconds, run, table, timed
+
+import netmon
 from tests.support.daemon import Daemon, Gateway
 from tests.support.mosquitto import Mosquitto
 from tests.support.waiting import wait_for

@@ -7,12 +7,13 @@ import networkx as nx
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from support.measure import table, timed
+
 from netmon.publish.export import to_json
 from netmon.publish.report import replay_report
 from netmon.publish.web.atlas import Atlas
 from netmon.publish.web.documents import Documents
 from netmon_sim import random_plant
-from support.measure import table, timed
 from tests.support.site import ScriptedSite
 
 

@@ -15,6 +15,7 @@ from itertools import combinations, permutations
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.signal import lfilter
+from support.measure import result_file, table
 from threadpoolctl import threadpool_limits
 
 import netmon
@@ -30,7 +31,6 @@ from netmon.model.recording import Recording
 from netmon.model.thresholded import ThresholdedTopology
 from netmon.model.topology import Link, NoiseLink, Topology
 from netmon_sim.networks import Filter, Network, five_node, ten_node, ten_node_target
-from support.measure import result_file, table
 
 EXCITATIONS = (1, 10)  # the deviation of r: as the thesis states it, and ten times that
 THRESHOLDS = np.geomspace(3e-4, 0.5, 80)

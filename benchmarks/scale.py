@@ -13,13 +13,13 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
+from support import peers
+from support.cases import Case, directed, process
+from support.measure import NETMON, in_parts, least_seconds, process_seconds, run, table, timed
 
 import netmon
 from netmon.model.knowledge import Pair
 from netmon.publish.export import topology_json
-from support import peers
-from support.cases import Case, directed, process
-from support.measure import NETMON, in_parts, least_seconds, process_seconds, run, table, timed
 
 ROWS = 5000
 HOST = "127.0.0.1"

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 from prometheus_client import generate_latest
+from support.measure import table, timed
 
 from netmon.model.snapshot import LinkStatus, SignalStatus, Snapshot
 from netmon.model.status import Status
 from netmon.model.topology import Link, Response, Topology
 from netmon.publish.metrics import Metrics, families
-from support.measure import table, timed
 
 ROUNDS = 20
 rng = np.random.default_rng(0)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 from scipy.integrate import solve_ivp
+from support.measure import table, timed
 
 from netmon_sim import Simulation, random_plant
-from support.measure import table, timed
 
 ROWS = 3000
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from support.peers import Question
 
 import netmon
 from netmon.model.arrays import Floats
@@ -15,7 +16,6 @@ from netmon.model.knowledge import Pair
 from netmon.model.topology import Topology
 from netmon_sim import Simulation, random_plant
 from netmon_sim.networks import Network, five_node, lag_and_dead_time, random_network
-from support.peers import Question
 
 
 @dataclass(frozen=True)
