@@ -31,7 +31,7 @@ def usage(daemon):
     workers, memory = 0.0, process.memory_info().rss
     for worker in process.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            workers, memory = workers + sum(worker.cpu_times()[:2]), memory + worker.memory_info().rss
+            workers, memory = workers + sum(worker.cpu_times()[:4]), memory + worker.memory_info().rss
     return sum(process.cpu_times()[:2]), workers, memory
 
 
@@ -66,13 +66,13 @@ def main():
             simulation.switch(valve.name, second < options.seconds // 2)
             for name, value in zip(plant.names, simulation.step().tolist(), strict=True):
                 payload = json.dumps({"value": value, "timestamp": gateway.start + gateway.row})
-                gateway.client.publish(f"plant/{name}", payload)
+                sent = gateway.client.publish(f"plant/{name}", payload)
+            sent.wait_for_publish()
             gateway.row += 1
-            if second % 3 == 0:  # at any point of the second, as Prometheus would
-                time.sleep(0.9 * (second * 0.618 % 1))
-                before = time.monotonic()
-                daemon.request("/metrics")
-                scrapes.append((second, time.monotonic() - before))
+            time.sleep(0.7 * (second * 0.618 % 1))  # Prometheus comes at any point of the second
+            before = time.monotonic()
+            daemon.request("/metrics")
+            scrapes.append((second, time.monotonic() - before))
             time.sleep(max(0, began + second + 1 - time.monotonic()))
             samples.append(usage(daemon))
 

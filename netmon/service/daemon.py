@@ -71,7 +71,6 @@ class Daemon:
         self._turn = asyncio.Lock()
         self._requests: asyncio.Queue[FitRequest] = asyncio.Queue()
         self._outcomes: list[Outcome] = []
-        self._fit_problem = ""
         self._save_due = 0.0
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -183,16 +182,16 @@ class Daemon:
             request = await self._requests.get()
             result: FitResult | str
             try:
-                result, self._fit_problem = await self._workers.run(partial(run_fit, request)), ""
+                result = await self._workers.run(partial(run_fit, request))
             except FitError as error:
-                result = self._fit_problem = str(error)
+                result = str(error)
             self._outcomes.append(Outcome(request, result))
 
     def _troubles(self) -> dict[str, str]:
         return {
             "data": self._intake.problem(),
             "overload": self._intake.overload(),
-            "fits": self._fit_problem,
+            "fits": self._workers.failure,
             "state": self._keeper.status.problem,
         }
 

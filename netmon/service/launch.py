@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import structlog
 from aiohttp import web
 
+from netmon.ingest.broker import run_with_mqtt
 from netmon.model.errors import NetmonError
 from netmon.publish.metrics import CONTENT_TYPE, Metrics
 from netmon.publish.web.routes import Page
@@ -104,15 +105,13 @@ def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
 
     gc.freeze()  # collections need not visit the libraries' objects
     sys.setswitchinterval(0.001)  # how long the monitor's thread may keep the loop waiting, each time it wakes
-    # Windows' default loop cannot serve aiomqtt.
-    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        try:
-            runner.run(supervise())
-        except ExceptionGroup as group:
-            first: BaseException = group
-            while isinstance(first, ExceptionGroup):
-                first = first.exceptions[0]
-            if isinstance(first, NetmonError):
-                raise first from None
-            log.critical("netmon has met a fault of its own, and stops; its state is safe", exc_info=True)
-            raise SystemExit(70) from None
+    try:
+        run_with_mqtt(supervise())
+    except ExceptionGroup as group:
+        first: BaseException = group
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        if isinstance(first, NetmonError):
+            raise first from None
+        log.critical("netmon has met a fault of its own, and stops; its state is safe", exc_info=True)
+        raise SystemExit(70) from None

@@ -42,6 +42,10 @@ class _WorkerLostError(FitError):
     pass
 
 
+class _WorkerHungError(_WorkerLostError):
+    pass
+
+
 class Workers:
     """One job at a time. A worker that dies or hangs is replaced, and a cluster that fails is done without."""
 
@@ -53,6 +57,7 @@ class Workers:
         self._cluster_problem, self._cluster_due, self._cluster_size = "", 0.0, 0
         self._process: subprocess.Popen[bytes] | None = None
         self.status = Fits()
+        self.failure = ""  # why fits do not get done; doing without the cluster is no failure
 
     async def run(self, job: Callable[[Executor | None], Result]) -> Result:
         """Calls `job` in the worker, with an executor over which it may spread."""
@@ -61,8 +66,10 @@ class Workers:
             answer = await self._on_cluster(job) or await self._here(Task(job, self._processes))
         except FitError as error:
             log.error("A fit failed; the next window will be tried", problem=str(error))
+            self.failure = str(error)
             self.status = replace(self.status, failed=self.status.failed + 1, problem=f"a fit failed: {error}")
             raise
+        self.failure = ""
         self.status = replace(
             self.status,
             finished=self.status.finished + 1,
@@ -107,6 +114,8 @@ class Workers:
                 log.warning("Replacing a worker", problem=str(error))
                 self.status = replace(self.status, worker_restarts=self.status.worker_restarts + 1)
                 cause = str(error)
+                if isinstance(error, _WorkerHungError):  # the retries may take an hour, which must not pass in silence
+                    self.failure = cause
         raise FitError(f"{cause}, {_ATTEMPTS} times in a row")
 
     async def _ask(self, task: Task, seconds: float) -> Answer:
@@ -116,7 +125,7 @@ class Workers:
                 answer = await asyncio.to_thread(_exchange, self._process, task)
         except TimeoutError:
             self.close()
-            raise _WorkerLostError(f"no answer came within fit_timeout, {format_duration(seconds)}") from None
+            raise _WorkerHungError(f"no answer came within fit_timeout, {format_duration(seconds)}") from None
         except (OSError, EOFError, pickle.UnpicklingError):
             self.close()
             raise _WorkerLostError("the worker died, perhaps for lack of memory") from None

@@ -62,7 +62,7 @@ def test_the_daemon_learns_the_same_links_on_a_cluster_and_watches_on_without_it
 
     noise = np.random.default_rng(0)
     gateway.names += [f"noise{index}" for index in range(130)]
-    daemon.flags += ["--dask", cluster.scheduler_address, "--workers", 1]
+    daemon.flags += ["--dask", cluster.scheduler_address, "--workers", 1, "--every", 500]
     daemon.start()
     gateway.teach(daemon, (first := rows(LEARN + 200)))
     assert cluster.scheduler.n_tasks

@@ -80,7 +80,7 @@ def test_a_kill_loses_no_baseline_alert_delivery_or_action(daemon, gateway, tank
     wait_for(lambda: not store.read(daemon.state / "state.db").outbox)
 
 
-def test_an_export_brings_back_a_damaged_state(daemon, gateway, tanks, hook, tmp_path):
+def test_an_export_holds_no_secret_and_brings_back_a_damaged_state(daemon, gateway, tanks, hook, tmp_path):
     daemon.start()
     gateway.teach(daemon, tanks.run(LEARN + 500))
     tanks.switch("valve1-3", False)
@@ -89,6 +89,10 @@ def test_an_export_brings_back_a_damaged_state(daemon, gateway, tanks, hook, tmp
     export, where = tmp_path / "export.db", f"--state={daemon.state}"
     assert fired["message"] in netmon_state("show", where).stdout
     assert netmon_state("export", export, where).returncode == 0
+    with socket.create_connection((HOST, daemon.port)) as client:  # aiohttp logs a malformed request
+        client.sendall(f"GET /?token={daemon.token} HTTQ/1.1\r\n\r\n".encode())
+        assert b" 400 " in client.recv(1000)
+    assert daemon.token not in daemon.log.read_text()
     assert b"hunter2" not in export.read_bytes()
     assert daemon.token.encode() not in export.read_bytes()
     assert "another netmon is using" in netmon_state("restore", export, where).stderr
@@ -157,9 +161,16 @@ def test_a_second_daemon_on_the_same_folder_or_port_is_refused_in_one_line(daemo
         assert message in line
 
 
-def test_a_malformed_request_leaves_no_token_in_the_log(daemon):
+def test_the_period_comes_from_the_readings_and_a_span_too_short_for_it_is_named(daemon, gateway, tanks):
+    daemon.flags, gateway.period = ["--learn", "5m"], 10
     daemon.start()
-    with socket.create_connection((HOST, daemon.port)) as client:
-        client.sendall(f"GET /?token={daemon.token} HTTQ/1.1\r\n\r\n".encode())
-        assert b" 400 " in client.recv(1000)
-    assert daemon.token not in daemon.log.read_text()
+    gateway.publish(tanks.run(300))
+    assert daemon.process.wait() == 1
+    assert daemon.log.read_text().splitlines()[-1] == "netmon: learn comes to 30 samples; give at least 100"
+
+
+def test_a_fault_of_its_own_is_logged_and_ends_it_for_systemd_to_restart(daemon):
+    daemon.prelude = "from netmon.service.intake import Intake; Intake.take = lambda self: 1 / 0"
+    daemon.spawn()
+    assert daemon.process.wait() == 70
+    assert "ZeroDivisionError" in daemon.logs(level="critical")[0]["exception"]

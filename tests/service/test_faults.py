@@ -89,13 +89,14 @@ def test_a_broker_that_shuts_netmon_out_is_named_in_the_log_and_the_metrics(tmp_
         assert daemon.token not in shown
 
 
-def test_a_worker_that_is_killed_or_hangs_and_a_signal_that_cannot_be_fitted(daemon, gateway, tanks):
-    daemon.config = "fit_timeout = '4s'"
+def test_a_worker_that_is_killed_or_hangs_and_signals_that_cannot_be_fitted(daemon, gateway, tanks):
+    daemon.config = "fit_timeout = '4s'\nevery = 500"
     daemon.start()
-    gateway.names.append("absurd")
-    absurd = np.random.default_rng(0).choice([-1.7e308, 1e-300, 1.7e308], LEARN + 500)
-    gateway.teach(daemon, np.column_stack([tanks.run(LEARN + 500), absurd]))
-    gateway.names.pop()
+    gateway.names += ["absurd", "tiny", "sine"]
+    noise = np.random.default_rng(0).standard_normal(LEARN + 500)
+    odd = [1.7e308 * np.sign(noise), 1e-200 * noise, np.sin(np.arange(len(noise)) / 3)]
+    gateway.teach(daemon, np.column_stack([tanks.run(len(noise)), *odd]))
+    del gateway.names[-3:]
     for mishap in (signal.SIGKILL, signal.SIGSTOP):
         restarts, fits = daemon.metric("worker_restarts_total"), daemon.metric("fits_total")
         wait_for(psutil.Process(daemon.process.pid).children)[0].send_signal(mishap)

@@ -31,6 +31,7 @@ async def test_a_failing_job_is_reported_until_the_next_succeeds(workers):
         await workers.run(jobs.fail)
     assert (workers.status.failed, workers.status.worker_restarts) == (1, 0)
     assert "not positive definite" in workers.status.problem
+    assert workers.failure
     await workers.run(jobs.process_id)
     assert not workers.status.problem
 
@@ -43,7 +44,10 @@ async def test_a_killed_worker_costs_only_time(workers, tmp_path):
 async def test_a_hung_worker_is_killed_and_replaced(tmp_path):
     with closing(Workers(1, None, timeout=3)) as workers:
         first = await workers.run(jobs.process_id)
-        assert await workers.run(partial(jobs.once, tmp_path / "marker", signal.SIGSTOP)) == "done"
+        running = asyncio.create_task(workers.run(partial(jobs.once, tmp_path / "marker", signal.SIGSTOP)))
+        await eventually(lambda: workers.status.worker_restarts)
+        assert "fit_timeout" in workers.failure or running.done()
+        assert (await running, workers.failure) == ("done", "")
         assert ended(first)
 
 
