@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns a user's mistake into a short message."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -57,6 +59,7 @@ def _netmon(
 def main() -> None:
     # Starting BLAS threads slows every command's start, and netmon spends cores on processes instead.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # collecting the libraries' objects at exit takes a sixth of a short command's time
     if isinstance(sys.stdout, io.TextIOWrapper):  # a signal's name may hold what the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
