@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from netmon.api.data import Data, as_recording
 from netmon.identify.local.chain import Request, identify
+from netmon.identify.network import Progress
 from netmon.model.knowledge import Knowledge
 from netmon.model.module import Module
 from netmon.model.topology import Topology
@@ -21,6 +22,7 @@ def identify_module(
     topology: Topology | str = "sseh",
     inputs: Iterable[str] = (),
     excitations: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
 ) -> Module:
     """The transfer function of the direct path from `source` to `target`, with its uncertainty.
 
@@ -35,6 +37,7 @@ def identify_module(
         topology: Tells which other signals to account for: a known one, or the detector, `sseh` or `aic`.
         inputs: Signals that nothing in the plant drives.
         excitations: For a signal, the column that is added to it directly.
+        progress: Called with the work done and its total while `sseh` finds the topology.
     """
     request = Request(source, target, orders, delay, method)
-    return identify(as_recording(data, names), Knowledge.stated(inputs, excitations), request, topology)
+    return identify(as_recording(data, names), Knowledge.stated(inputs, excitations), request, topology, progress)

@@ -153,3 +153,10 @@ def test_bad_requests_are_named(options, message):
     values = np.c_[values, np.ones(500), np.r_[np.random.default_rng(0).normal(size=70), np.full(430, np.nan)]]
     with pytest.raises(netmon.NetmonError, match=message):
         netmon.identify_module(values, ["u", "y", "idle", "rare"], **{"source": "u", "target": "y"} | options)
+
+
+def test_progress_is_reported_while_the_topology_is_found():
+    reports = []
+    identify(plant({("u", "y"): LAG}), 600, orders=(1, 1), progress=lambda done, total: reports.append(done / total))
+    assert reports
+    assert reports == sorted(reports)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from netmon.cli.files import reads_files
+from netmon.cli.files import progress, reads_files
 from netmon.cli.results import AsJson, Inputs, writing
 from netmon.model.duration import format_duration
 from netmon.model.errors import NetmonError
@@ -44,16 +44,18 @@ def command(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise NetmonError(f"cannot tell the format of the plot {str(plot)!r}; end its name in .png, .svg or .pdf")
-    module = identify_module(
-        recording,
-        source=source,
-        target=target,
-        orders=None if orders is None else _parse_orders(orders),
-        delay=delay,
-        method=method,
-        topology=topology,
-        inputs=split_names(inputs),
-    )
+    with progress("Finding the other paths") as report:
+        module = identify_module(
+            recording,
+            source=source,
+            target=target,
+            orders=None if orders is None else _parse_orders(orders),
+            delay=delay,
+            method=method,
+            topology=topology,
+            inputs=split_names(inputs),
+            progress=report,
+        )
     print(to_json(module) if as_json else "\n".join(map(printable, _lines(module))))
     for warning in module.warnings:
         print(f"netmon: {printable(warning)}", file=sys.stderr)

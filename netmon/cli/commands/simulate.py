@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
+from netmon.cli.files import progress
 from netmon.cli.results import writing
 from netmon.model.duration import parse_rows
 from netmon.model.errors import NetmonError
@@ -122,10 +123,13 @@ def _write_csv(simulation: "Simulation", rows: int, file: TextIO) -> None:
     from netmon.publish.export import as_cell
 
     csv.writer(file, lineterminator="\n").writerow(map(as_cell, ["time", *simulation.names]))
-    for first in range(0, rows, _ROWS_AT_ONCE):
-        times = simulation.plant.period * np.arange(first, min(rows, first + _ROWS_AT_ONCE))
-        table = np.column_stack((times, simulation.run(len(times))))
-        np.savetxt(file, table, ["%.12g"] + ["%.7g"] * len(simulation.names), ",")
+    with progress("Simulating") as report:
+        for first in range(0, rows, _ROWS_AT_ONCE):
+            times = simulation.plant.period * np.arange(first, min(rows, first + _ROWS_AT_ONCE))
+            table = np.column_stack((times, simulation.run(len(times))))
+            np.savetxt(file, table, ["%.12g"] + ["%.7g"] * len(simulation.names), ",")
+            if not file.isatty():  # a bar would garble the rows
+                report(first, rows)
 
 
 def _publish(simulation: "Simulation", url: str, prefix: str, speed: float, rows: int | None) -> None:

@@ -13,6 +13,7 @@ from netmon.identify.local.predictor import Graph, best_method, several_outputs,
 from netmon.identify.local.processes import basis_for
 from netmon.identify.local.structure import USUAL_ORDERS, Choices
 from netmon.identify.local.summary import Summary, bode, envelope, time_constants
+from netmon.identify.network import Progress
 from netmon.identify.signals import Signals, check_names, prepare
 from netmon.identify.sseh import fit_network
 from netmon.identify.thesis.regression import lagged
@@ -62,11 +63,17 @@ def _are_orders(orders: tuple[int, int]) -> bool:
     return whole and 1 <= orders[0] <= HIGHEST_ORDER and 0 <= orders[1] <= HIGHEST_ORDER
 
 
-def identify(recording: Recording, knowledge: Knowledge, request: Request, topology: Topology | str) -> Module:
+def identify(
+    recording: Recording,
+    knowledge: Knowledge,
+    request: Request,
+    topology: Topology | str,
+    progress: Progress | None = None,
+) -> Module:
     source, target, skipped = request.source, request.target, max(0, len(recording.values) - MOST_ROWS)
     recording = replace(recording, values=recording.values[skipped:])
     signals = _checked_signals(recording, knowledge, request)
-    graph = Graph(_topology(recording, knowledge, request, topology))
+    graph = Graph(_topology(recording, knowledge, request, topology, progress))
     if request.method == "auto":
         request = replace(request, method=best_method(graph, source, target))
     predictor = (several_outputs if request.method == "ebldm" else single_output)(graph, source, target)
@@ -113,13 +120,15 @@ def _checked_signals(recording: Recording, knowledge: Knowledge, request: Reques
     return signals
 
 
-def _topology(recording: Recording, knowledge: Knowledge, request: Request, topology: Topology | str) -> Topology:
+def _topology(
+    recording: Recording, knowledge: Knowledge, request: Request, topology: Topology | str, progress: Progress | None
+) -> Topology:
     if isinstance(topology, Topology):
         return topology
     if topology not in DETECTORS:
         raise NetmonError(f"topology must be a Topology or one of {', '.join(DETECTORS)}, not {topology!r}")
     if topology == "sseh":
-        return fit_network(recording, knowledge).topology
+        return fit_network(recording, knowledge, progress=progress).topology
     return detect_locally(recording, knowledge, request.target, {request.source})
 
 
