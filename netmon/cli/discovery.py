@@ -114,6 +114,8 @@ def drop_remarks(survey: Survey) -> list[str]:
 def why_nothing(survey: Survey) -> str:
     counts = survey.decoder.drops.counts
     if not survey.reader.messages:
+        if starred := [topic for topic in survey.broker.topics if "*" in topic]:
+            return f"nothing came on {starred[0]!r}; in a topic, the wildcards are + for one level and # for the rest"
         return f"{ADVICE['no_messages']}; for slow signals, raise --seconds"
     if counts["excluded"]:
         return "every signal that came is left out; check signals.include and signals.exclude"

@@ -33,8 +33,8 @@ class Survey:
         self.decoder = decoder
         # The daemon may be running: taking its client id would cut it off, and use up what its session holds.
         client_id = broker.client_id and f"{broker.client_id}-survey"
-        self._broker = broker.model_copy(update={"persistent": False, "client_id": client_id})
-        self.reader = Reader(self._broker, decoder.drops)
+        self.broker = broker.model_copy(update={"persistent": False, "client_id": client_id})
+        self.reader = Reader(self.broker, decoder.drops)
 
     async def listen(self, seconds: float, on_readings: Callable[[list[Reading]], None] | None = None) -> None:
         """Listens for `seconds` from the subscription on. Raises NetmonError if there is none."""
@@ -51,7 +51,7 @@ class Survey:
             intake.cancel()
             await asyncio.wait([connection, intake])
         if not self.reader.connections:
-            raise NetmonError(f"{self._broker.address}: {self.reader.problem}")
+            raise NetmonError(f"{self.broker.address}: {self.reader.problem}")
 
     async def _take(self, on_readings: Callable[[list[Reading]], None] | None) -> None:
         while True:
@@ -61,7 +61,7 @@ class Survey:
                     self._note(reading, arrival=message[3])
                 if on_readings:
                     on_readings(readings)
-            if self._broker.sparkplug_rebirth:
+            if self.broker.sparkplug_rebirth:
                 for topic, payload in self.decoder.rebirth_requests():
                     await self.reader.publish(topic, payload)
 

@@ -59,7 +59,7 @@ def accept(alert: Alert, note: Note = "", as_json: AsJson = False, config: Confi
 @command.command()
 def shelve(
     alert: Alert,
-    until: Annotated[str, typer.Option(metavar="WHEN", help="A local time such as 2030-05-01T07:00, or 8h from now.")],
+    until: Annotated[str, typer.Option(metavar="WHEN", help="A local time (2030-05-01T07:00) or a duration (8h).")],
     note: Note = "",
     as_json: AsJson = False,
     config: Config = None,

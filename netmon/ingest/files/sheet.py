@@ -55,4 +55,4 @@ class Sheet:
     def note_left_out(self, names: list[str]) -> None:
         if names:
             message = f"{self.source or 'the data frame'}: left out, as they hold no numbers: {names[:10]}"
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(f"{message}; to use a switch, write its states as 1 and 0", stacklevel=2)

@@ -11,10 +11,24 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 
 LONGEST_CELL = 80  # characters of a number or a time; the patterns would be slow on far longer text
 
-STATES = {
-    **dict.fromkeys(("true", "on", "yes", "open", "opened", "running", "run", "active", "wahr", "vrai", "waar"), 1.0),
-    **dict.fromkeys(("false", "off", "no", "closed", "stopped", "stop", "inactive", "falsch", "faux", "onwaar"), 0.0),
-}
+# In English, German, Dutch, French, Spanish and Italian.
+_ON = (
+    "true on yes open opened running run active",
+    "wahr ein an ja auf offen geöffnet läuft aktiv",
+    "waar aan draait",
+    "vrai marche oui ouvert ouverte",
+    "verdadero encendido marcha sí abierto abierta",
+    "vero acceso marcia sì aperto aperta",
+)
+_OFF = (
+    "false off no closed stopped stop inactive",
+    "falsch aus nein zu geschlossen steht gestoppt inaktiv",
+    "onwaar uit nee dicht gesloten gestopt",
+    "faux arrêt non fermé fermée",
+    "falso apagado paro parado cerrado cerrada",
+    "spento arresto fermo chiuso chiusa",
+)
+STATES = {word: value for value, lines in ((1.0, _ON), (0.0, _OFF)) for line in lines for word in line.split()}
 BAD = _any_of(
     r"bad.*|i/o timeout|no data|comm fail|shutdown|pt created|calc failed|#?n/?a|#.+[!?]|nan|null|none|[-?*]+"
 )

@@ -53,6 +53,10 @@ def test_no_broker_and_no_messages_each_get_a_short_message(mosquitto):
         assert cause in done.stderr
 
 
+def test_a_star_in_a_topic_gets_a_hint(plant):
+    assert "# for the rest" in netmon("discover", "--broker", plant, "--topic", "plant/*", "--seconds", 0.1).stderr
+
+
 def test_the_configuration_keeps_the_choices_but_no_secret(tmp_path):
     flags = {
         "broker": {"url": "ws://me:hunter2@host/mqtt?key=hunter2", "version": 5, "keepalive": "1m"},

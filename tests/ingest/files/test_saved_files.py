@@ -175,6 +175,12 @@ def test_states_are_ones_and_zeros_and_remarks_are_left_out(read):
     check(recording, [[1, 0], [0, 1]], 0, 1, ("pump", "valve"))
 
 
+@pytest.mark.parametrize("states", ["Ein Aus", "AUF ZU", "Läuft Steht", "Marche Arrêt", "aan uit", "Abierta Cerrada"])
+def test_states_in_other_languages(read, states):
+    on, off = states.split()
+    check(read(["P1;T", f"{on};1,5", f"{off};2,5"], saved_as="cp1252"), [[1, 1.5], [0, 2.5]], 0, 1, ("P1", "T"))
+
+
 @pytest.mark.parametrize(
     ("good", "bad"),
     [("Good", "Uncertain"), ("192", "0"), ("0", "2147483648"), ("0x0", "0x80310000"), ("true", "false")],

@@ -59,6 +59,14 @@ async def test_it_follows_the_daemon_from_learning_to_no_contact(page):
     await expect(page.locator("#map .node")).to_have_count(12)
 
 
+async def test_a_label_that_two_folders_share_is_listed_as_the_whole_name(page):
+    site = ScriptedSite(preset("three_tanks"), names=["hx/temp", "tank/temp", "tank/level", "hx/steam", "tank/feed"])
+    async with serve(site) as server:
+        await page.goto(str(server.make_url("/")))
+        rows = page.locator(".rows .name")
+        await expect(rows.filter(has_text="hx/temp → level")).to_have_count(1)
+
+
 async def test_changes_are_marked_without_moving_the_map_or_the_focus(page):
     site = ScriptedSite()
     async with serve(site, demo=True) as server:
