@@ -79,7 +79,8 @@ class Desk:
             name for name, info in infos.items() if subject in ("*", name) or (info and info.area == subject != "")
         ]
         if not names:
-            raise NetmonError(f"{subject!r} is no area and no signal; '*' stands for the whole plant")
+            areas = ", ".join(sorted({info.area for info in infos.values() if info and info.area})[:20]) or "none"
+            raise NetmonError(f"{subject!r} is no area and no signal (areas: {areas}); '*' stands for the whole plant")
         return names
 
     def _touched_by(self, alerts: list[Alert]) -> list[str]:

@@ -12,6 +12,7 @@ Subject = tuple[str | None, str | None]  # source and target: each has at most o
 # An effect shows within this many rows of its cause.
 _SPREAD = 600
 _MILDER: dict[Severity, Severity] = {"critical": "warning", "warning": "info", "info": "info"}
+_ABRUPT = 100  # a loss that is certain within this many rows
 _TOGETHER = 8
 _EARLY = 100  # and may seem to come this much before it
 
@@ -61,7 +62,11 @@ class Alerts:
                 i
                 for i in self.incidents
                 if _fell_together(i, alert)
-                or (_is_timely(i, alert, displaced) and event.target in downstream(i.signals))
+                or (
+                    _is_timely(i, alert, displaced)
+                    and not _is_abrupt(i, alert, row)
+                    and event.target in downstream(i.signals)
+                )
             ),
             None,
         )
@@ -114,6 +119,15 @@ def _is_timely(incident: Incident, alert: Alert, displaced: bool) -> bool:
     if incident.ended is not None:
         return displaced and incident.onset <= alert.onset <= incident.ended + _SPREAD // 2
     return displaced or any((alert.event.source, alert.event.target) == cause[1:] for cause in incident.causes)
+
+
+def _is_abrupt(incident: Incident, alert: Alert, row: int) -> bool:
+    """An effect builds up slowly, unless it touches the cause and begins with it. So this is a fault of its own."""
+    ends = {alert.event.source, alert.event.target}
+    if alert.event.kind != "link_lost" or any(ends == {source, target} for _, source, target in incident.causes):
+        return False
+    with_it = not ends.isdisjoint(incident.signals) and alert.onset - incident.onset <= _EARLY
+    return row - alert.onset <= _ABRUPT and not with_it
 
 
 def _is_cause(incident: Incident, event: Event) -> bool:

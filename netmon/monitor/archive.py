@@ -54,5 +54,5 @@ class Archive:
         gram = then.moments(np.concatenate([then.errors, *map(then.past, inputs)]), rows)
         gram /= max(1.0, gram[-1, -1] / max(1, then.usable.sum()))
         ridge = 0.1 * rows / model.rows * np.eye(size)
-        stand_ins = np.linalg.solve(gram[:size, :size] + ridge, gram[:size, size:])
+        stand_ins = np.asarray(np.linalg.solve(gram[:size, :size] + ridge, gram[:size, size:]), float)
         return inputs, gram[size:, size:], stand_ins[:, :-1], gram[size:, size:] - gram[size:, :size] @ stand_ins

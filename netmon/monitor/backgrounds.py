@@ -103,7 +103,7 @@ def weigh_backgrounds(
     return Evidence(
         grams=np.array([gram[kept] for gram in (calm, stepped, drifting, moving, wild)]),
         log_priors=-np.array(costs) - calm_cost - _RARITY[:, None],
-        rows=np.cumsum(scene.usable[::-1])[onsets - 1] + 1.0,
+        rows=np.cumsum(scene.usable[::-1], dtype=float)[onsets - 1] + 1,
     )
 
 

@@ -11,7 +11,7 @@ from netmon.model.arrays import Bools
 from netmon.model.knowledge import Pair
 from netmon.model.recording import Recording
 from netmon.model.snapshot import Learning
-from netmon.monitor.baseline import BLOCK, Baseline, Switch
+from netmon.monitor.baseline import BLOCK, Baseline, Model, Switch
 from netmon.monitor.config import MonitorConfig
 from netmon.monitor.fits import FitRequest
 from netmon.monitor.lesson import Syllabus
@@ -125,7 +125,7 @@ class Learner:
         plan, start = self.plan, row - self.plan.length
         if plan.order:
             return
-        learned: dict[str, list] = {}
+        learned: dict[str, list[Model]] = {}
         for model in baseline.models.values():
             learned.setdefault(model.target, []).append(model)
         due = [name for name, first in plan.wanted.items() if first <= start]

@@ -52,6 +52,7 @@ class Finding:
     size: float
     of_speed: bool
     candidate: Candidate | None
+    refines: bool  # it only corrects a change that stands already
     among_flows: bool  # both ends act on other signals that act on them in turn, as tanks do
 
     @property
@@ -69,7 +70,7 @@ class Look:
         *,
         shaken: bool,
     ) -> None:
-        """`outcomes` are the changes that stand already. `shaken`: one stands nearby, so heads may be far from usual."""
+        """`outcomes` are the changes that stand already. If `shaken`, one stands nearby and has moved the heads."""
         self.scene, self.outcomes, self.shaken = scene, outcomes, shaken
         self.two_way = scene.baseline.two_way(scene.model)
         self.directions: list[Weights] = []
@@ -132,6 +133,7 @@ class Look:
                     size,
                     chosen.of_speed,
                     chosen.candidate,
+                    self.outcomes.get(sources[0]) == outcome,
                     among_flows,
                 )
             )

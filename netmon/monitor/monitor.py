@@ -4,28 +4,25 @@ Everything that bears on an event happens at a fixed row. So the events depend o
 split into blocks, and not on how long a fit took.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-
-import numpy as np
 
 from netmon.model.action import Action, ActionRecord
 from netmon.model.errors import NetmonError
 from netmon.model.event import Event
 from netmon.model.recording import Recording
-from netmon.model.signal import SignalInfo
-from netmon.model.snapshot import SignalStatus, Snapshot
+from netmon.model.snapshot import Snapshot
 from netmon.model.topology import Topology
 from netmon.monitor import state, status
 from netmon.monitor.actions import Deed, Desk
-from netmon.monitor.alerts import Alerts, resolved
+from netmon.monitor.alerts import Alerts
 from netmon.monitor.backgrounds import LEVEL_ROWS
-from netmon.monitor.baseline import BLOCK, Baseline, Lesson, Model
+from netmon.monitor.baseline import BLOCK, Baseline
 from netmon.monitor.config import MonitorConfig
 from netmon.monitor.fits import FitRequest, FitResult
 from netmon.monitor.learner import Learner, Plan
-from netmon.monitor.profile import Profile
-from netmon.monitor.reconcile import reconcile
+from netmon.monitor.reconcile import reconcile, start_again
 from netmon.monitor.screen import LONGEST
 from netmon.monitor.sentry import Sentry
 from netmon.monitor.state import Head, Saved
@@ -35,6 +32,7 @@ from netmon.monitor.window import Clock, Window
 REVIEW = 512  # rows between the slow checks: coverage, and whether anything is to be learned
 _SCAN_READINGS = 60_000  # the screen takes about this many at once
 _HELD_READINGS = 20_000_000
+_SETBACK_GAP = 32  # stands for a clock that was set back
 _LONGEST_GAP = 2 * LONGEST  # a longer one counts as this long: nothing looks back across it
 
 
@@ -50,7 +48,6 @@ class Monitor:
         self._counts: Counter[str] = Counter()
         self._waiting: list[Event] = []
         self._topology: Topology | None = None
-        self._shown: tuple[int, Topology] | None = None
         self._requests = 0
         self._lesson: tuple[int, int] | None = None  # the request that is out for a lesson, and the lesson's number
         self._taught: tuple[int, Baseline | None] | None = None  # its result; None if it has failed for good
@@ -74,7 +71,7 @@ class Monitor:
         if not len(block.values):
             return []
         if gap := round((block.start - self._clock.time_of(window.end)) / period) if self._clock.jumps else 0:
-            window.append((), np.empty((gap if 0 < gap < _LONGEST_GAP else _LONGEST_GAP if gap > 0 else 32, 0)))
+            window.skip(min(gap, _LONGEST_GAP) if gap > 0 else _SETBACK_GAP)
         self._clock.set(window.end, block.start)
         window.append(block.names, block.values)
         return self._advance()
@@ -96,7 +93,7 @@ class Monitor:
         if order and order.number not in (self._lesson and self._lesson[1], self._taught and self._taught[0]):
             self._requests += 1
             self._lesson = (self._requests, order.number)
-            requests.append(self._learner.request(self._requests, self._sentry and self._sentry.baseline))
+            requests.append(self._learner.request(self._requests, self._sentry.baseline if self._sentry else None))
         if every and self._sentry and self._survey is None and (due := (self._row - self._surveyed) // every):
             self._counts["skipped_fits"] += due - 1
             self._requests += 1
@@ -131,93 +128,51 @@ class Monitor:
         return Recording(known, window.readings(known, start, window.end), self.config.period, begun)
 
     def snapshot(self) -> Snapshot:
-        sentry, window = self._sentry, self._window
-        if sentry is None:
-            infos = self.config.signals
-            signals = tuple(
-                SignalStatus(name, "learning", info=infos.get(name) or SignalInfo()) for name in window.columns
-            )
-            watching: dict = {
-                "learning": self._learner.progress(self._row),
-                "signals": signals,
-                "topology": self._topology,
-            }
-        else:
-            if self._shown is None or self._shown[0] != sentry.revision:
-                self._shown = (sentry.revision, sentry.baseline.topology(self.config.period))
-            links, alerts = status.link_statuses(sentry, self._row), [a.event for a in sentry.alerts.active.values()]
-            watching = {
-                "baseline": self._shown[1],
-                "topology": self._topology or self._shown[1],
-                "signals": status.signal_statuses(sentry),
-                "links": links,
-                "watched_share": status.watched_share(links),
-                "alerts": tuple(event for event in alerts if not sentry.alerts.is_shelved(event)),
-                "shelved": tuple(event for event in alerts if sentry.alerts.is_shelved(event)),
-                "actions": tuple(deed.record for deed in self._deeds),
-            }
-        time = self._clock.time_of(window.end - 1) if window.end else None
-        return Snapshot(time=time, rows=window.end, **watching, **self._counts)
+        window, counts = self._window, self._counts
+        view = Snapshot(
+            time=self._clock.time_of(window.end - 1) if self._clock.jumps else None,
+            rows=window.end,
+            topology=self._topology,
+            actions=tuple(deed.record for deed in self._deeds),
+            skipped_fits=counts["skipped_fits"],
+            failed_fits=counts["failed_fits"],
+            overload_rows=counts["overload_rows"],
+        )
+        if self._sentry:
+            return status.while_watching(view, self._sentry, self._row)
+        return status.while_learning(view, self._learner, self._row)
 
     def save(self, whole: bool = False) -> Saved:
         """What has changed since the last call, or with `whole` everything."""
-        config, window, sentry = self.config, self._window, self._sentry
-        head = Head(
-            *(config.period, config.knowledge, config.gates, config.learn, window.names, self._row, window.end),
-            *(self._clock.jumps, self._learner.plan, dict(self._counts)),
-        )
-        parts: dict[str, object] = {"head": head}
-        if sentry:
-            baseline = sentry.baseline
-            head.basis, head.left_out, head.alerts = baseline.basis, baseline.left_out, sentry.alerts
-            head.profiles, head.models = list(baseline.profiles), list(baseline.models)
-            head.attention, head.ailments = sentry.watch.attention, sentry.health.ailments
-            head.deeds = [deed.record.id for deed in self._deeds]
-            parts |= {f"profile/{name}": profile for name, profile in baseline.profiles.items()}
-            parts |= {state.model_part(key): model for key, model in baseline.models.items()}
-            parts |= {f"lesson/{number}": lesson for number, lesson in baseline.lessons.items()}
-            parts |= {f"action/{deed.record.id}": deed for deed in self._deeds}
+        window, period = self._window, self.config.period
+        parts = state.parts_of(self._learner, self._clock, self._sentry, self._deeds, self._row, self._counts)
         # All but the head are frozen, so one that is the same object has not changed.
         stored, start = ({}, window.first) if whole else (self._stored, max(self._stored_end, window.first))
         changed: dict[str, bytes | None] = dict.fromkeys(stored.keys() - parts.keys())
         changed |= {name: state.encode(part) for name, part in parts.items() if stored.get(name) is not part}
         self._stored, self._stored_end = parts, window.end
-        rows = Recording(
-            window.names, window.readings(window.names, start, window.end), config.period, start * config.period
-        )
-        return Saved(changed, rows, (window.first - 1) * config.period)
+        rows = Recording(window.names, window.readings(window.names, start, window.end), period, start * period)
+        return Saved(changed, rows, (window.first - 1) * period)
 
     @classmethod
     def restore(cls, config: MonitorConfig, parts: Mapping[str, bytes], rows: Iterable[Recording]) -> "Monitor":
         monitor, head = cls(config), state.decode(parts, "head", Head)
         monitor._stored = dict.fromkeys(parts)
-        same_period = abs(head.period / config.period - 1) < 1e-6
-        window = monitor._window = _stored_window(head, rows if same_period else ())
-        monitor._row, monitor._surveyed, monitor._stored_end = head.row, head.row, window.end
+        if abs(head.period / config.period - 1) > 1e-6:
+            note, monitor._waiting = start_again(head, config)
+            monitor.notes = [note]
+            # The rows go on being counted, so that the stored ones fall behind and are dropped.
+            first = math.ceil((head.end * head.period / config.period + _LONGEST_GAP) / BLOCK) * BLOCK
+            monitor._window, monitor._row = Window(first, head.names), first
+            monitor._learner = Learner(config, monitor._window, Plan.starting(config, first))
+            return monitor
+        window = monitor._window = state.window_of(head, rows)
+        monitor._row, monitor._stored_end = head.row, window.end
+        monitor._surveyed = head.row - (config.every or 0)
         monitor._clock, monitor._counts = Clock(config.period, head.jumps), Counter(head.counts)
         monitor._learner = Learner(config, window, head.plan)
         if head.basis:
-            baseline = Baseline(head.basis, left_out=head.left_out)
-            baseline.profiles = {name: state.decode(parts, f"profile/{name}", Profile) for name in head.profiles}
-            baseline.models = {key: state.decode(parts, state.model_part(key), Model) for key in head.models}
-            monitor._deeds = [state.decode(parts, f"action/{name}", Deed) for name in head.deeds]
-            baseline.lessons = {
-                n: state.decode(parts, f"lesson/{n}", Lesson) for n in monitor._lessons_in_use(baseline)
-            }
-            sentry = Sentry(config, window, monitor._clock, monitor._learner, baseline, head.alerts, head.ailments)
-            monitor._sentry, sentry.watch.attention = sentry, head.attention
-            sentry.refresh()
-            monitor._surveyed -= config.every or 0
-        if not same_period:
-            note = f"the period has changed from {head.period:g} s to {config.period:g} s, so all is learned again"
-            ended = monitor._sentry.alerts.active.values() if monitor._sentry else ()
-            monitor._waiting = [
-                resolved(a.event, Clock(head.period, head.jumps).time_of(head.row), f"Ended: {note}.") for a in ended
-            ]
-            monitor.notes, monitor._sentry, monitor._deeds, monitor._clock.jumps = [note], None, [], []
-            monitor._row = window.end // BLOCK * BLOCK
-            monitor._learner.plan = Plan.starting(config, window.end)
-        elif monitor._sentry:
+            monitor._sentry, monitor._deeds = state.sentry_of(head, parts, monitor._learner, monitor._clock)
             monitor.notes, monitor._waiting = reconcile(monitor._sentry, head, monitor._row)
         elif head.learn != config.learn:
             monitor._learner.replan(window.first, monitor._row)
@@ -257,8 +212,8 @@ class Monitor:
     def _watch(self, sentry: Sentry, limit: int, available: int) -> list[Event]:
         """Go on to the next row at which something happens."""
         for _, until in sentry.alerts.shelves:
-            blocks = np.ceil((until - self._clock.time_of(self._row)) / self.config.period / BLOCK)
-            limit = min(limit, self._row + BLOCK * max(1, int(blocks)))
+            blocks = math.ceil((until - self._clock.time_of(self._row)) / self.config.period / BLOCK)
+            limit = min(limit, self._row + BLOCK * max(1, blocks))
         row = self._row = sentry.next_row(self._row, limit, available)
         now = self._clock.time_of(row)
         events = sentry.check(row, review=row % REVIEW == 0)
@@ -273,7 +228,7 @@ class Monitor:
         learner.plan.order = self._taught = None
         if self._sentry is None:
             if learner.suffices(taught, self._row) and taught:
-                self._sentry = Sentry(self.config, self._window, self._clock, learner, taught, Alerts(), {})
+                self._sentry = Sentry(learner, self._clock, taught, Alerts(), {})
                 self._topology, self._surveyed = None, self._row
             elif taught:
                 self._topology = taught.topology(self.config.period)
@@ -282,25 +237,9 @@ class Monitor:
             return []
         baseline = self._sentry.baseline
         events = self._sentry.install(taught, order.switches, self._row, firming=order.firming)
-        baseline.lessons = {number: baseline.lessons[number] for number in self._lessons_in_use(baseline)}
+        baseline.lessons = {number: baseline.lessons[number] for number in state.lessons_in_use(baseline, self._deeds)}
         if order.switches.keys() >= baseline.profiles.keys():
             learner.plan.provisional = False
         if order.firming:
             learner.firmed(order)
         return events
-
-    def _lessons_in_use(self, baseline: Baseline) -> list[int]:
-        return sorted({m.lesson for m in [*baseline.models.values(), *(m for d in self._deeds for m in d.models)]})
-
-
-def _stored_window(head: Head, blocks: Iterable[Recording]) -> Window:
-    """Rows that were not stored are a gap."""
-    window = None
-    for block in blocks:
-        first = round(block.start / head.period)
-        window = window or Window(first, head.names)
-        window.append((), np.empty((max(0, min(first, head.end) - window.end), 0)))
-        window.append(block.names, block.values[max(0, window.end - first) : max(0, head.end - first)])
-    window = window or Window(head.end, head.names)
-    window.append((), np.empty((max(0, head.end - window.end), 0)))
-    return window

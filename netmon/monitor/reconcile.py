@@ -1,10 +1,13 @@
 """After a restart with another configuration: keep the models that still apply, and learn the rest again."""
 
 from netmon.model.event import Event
+from netmon.monitor.alerts import resolved
 from netmon.monitor.baseline import Model
+from netmon.monitor.config import MonitorConfig
 from netmon.monitor.sentry import Sentry
 from netmon.monitor.state import Head
 from netmon.monitor.switches import given_switches, switches_of
+from netmon.monitor.window import Clock
 
 _NAMED = 5
 
@@ -31,6 +34,13 @@ def reconcile(sentry: Sentry, before: Head, row: int) -> tuple[list[str], list[E
         sentry.learner.plan.order = None
     sentry.refresh()
     return notes, events
+
+
+def start_again(before: Head, config: MonitorConfig) -> tuple[str, list[Event]]:
+    """Nothing outlives a change of the period. Gives the note, and the ends of the alerts."""
+    note = f"the period has changed from {before.period:g} s to {config.period:g} s, so all is learned again"
+    time, firing = Clock(before.period, before.jumps).time_of(before.row), before.alerts.active.values()
+    return note, [resolved(alert.event, time, f"Ended: {note}.") for alert in firing]
 
 
 def _why_outdated(model: Model, sentry: Sentry, before: Head) -> str | None:

@@ -41,7 +41,9 @@ def square_root(covariance: Floats) -> Floats:
 
 def trends(rows: int) -> Floats:
     """An offset that moves slowly, so that a cycle or a drift is not put down to the links."""
-    return np.polynomial.legendre.legvander(np.linspace(-1, 1, rows), min(8, rows // _ROWS_PER_TREND)).T
+    return np.asarray(
+        np.polynomial.legendre.legvander(np.linspace(-1, 1, rows), min(8, rows // _ROWS_PER_TREND)).T, float
+    )
 
 
 def fit_model(
@@ -101,7 +103,7 @@ def fit_model(
         moved = fitted.root[:, :size] @ (detrended @ part)
         links[source] = Watched(energy / usable.sum(), float(moved @ moved) / energy**2)
         stand_ins[source] = part @ onto_own
-    spread = np.linalg.qr(fitted.root[:, :size], mode="r")
+    spread = np.linalg.qr(fitted.root[:, :size]).R
     spread = np.einsum("qik,ikc->qic", spread.reshape(len(spread), len(priors), -1), roots)
     return Model(
         target=target,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.linalg import lapack
 
 from netmon.identify.basis import LagBasis
 from netmon.identify.response import link_from_response
@@ -21,7 +21,7 @@ def impulse_response(weights: Weights, source: str, target: str, basis: LagBasis
             drive[1 - same_row :][: basis.span] += basis.per_lag(values)
     feedback = np.r_[1.0, -basis.per_lag(weights[target, False] if own is None else own)]
     # A model that is a little unstable must still give numbers that can be drawn.
-    return np.nan_to_num(lfilter([1.0], feedback, drive)).clip(-1e100, 1e100)
+    return np.nan_to_num(lapack.dtbtrs(np.tile(feedback, (len(drive), 1)).T, drive, uplo="L")[0]).clip(-1e100, 1e100)
 
 
 def step_response(weights: Weights, source: str, target: str, basis: LagBasis) -> tuple[float, ...]:
@@ -33,7 +33,7 @@ def shifted(model: Model, shift: Weights, errors: list[Weights]) -> Model:
     weights, size = combined((1, model.weights), (1, shift), *((0, error) for error in errors)), len(model.alone)
     spread = np.pad(model.spread, ((0, 0), (0, size * (len(weights) - len(model.weights)))))
     added = [np.concatenate([error.get(each, np.zeros(size)) for each in weights]) for error in errors]
-    return replace(model, weights=weights, spread=np.linalg.qr(np.vstack([spread, *added]), mode="r"))
+    return replace(model, weights=weights, spread=np.linalg.qr(np.vstack([spread, *added])).R)
 
 
 def without_link(model: Model, source: str) -> Model:

@@ -146,21 +146,25 @@ class Screen:
             columns = slice(first * baseline.basis.size, place.stop * baseline.basis.size)
             cleaner = Cleaner(self.names[place], baseline.profiles, baseline.basis)
             maps = summary_maps(baseline, self.names[place])
-            self._groups.append((place, cleaner, maps, [matrix[:, columns].tocsr() for matrix in filters]))
+            parts = [matrix[:, columns].tocsr() for matrix in filters]
+            touched = [np.flatnonzero(np.diff(part.indptr)) for part in parts]
+            self._groups.append(
+                (place, cleaner, maps, [(rows, part[rows]) for rows, part in zip(touched, parts, strict=True)])
+            )
 
     def sums(self, window: Window, start: int, stop: int) -> Sums:
         count, shape = len(self.subjects), (len(self.names), stop - start)
         filtered = np.zeros((count + len(self.owners), stop - start))
         series, missing, unreliable = np.empty(shape), np.empty(shape, bool), np.empty(shape, bool)
         summaries = Summaries(*shape)
-        for place, cleaner, maps, (lagged, same_row) in self._groups:
+        for place, cleaner, maps, filters in self._groups:
             clean = cleaner.read(window, start, stop)
             series[place], missing[place], unreliable[place] = clean.series, clean.missing, clean.unreliable
             summaries.fill(place, maps, clean.features[..., :-1], clean.unreliable)
             features = clean.features.reshape(-1, stop - start + 1)
-            filtered += (lagged @ features)[:, :-1]
-            if same_row.nnz:
-                filtered += (same_row @ features)[:, 1:]
+            for ahead, (rows, matrix) in enumerate(filters):
+                if len(rows):
+                    filtered[rows] += (matrix @ features)[:, ahead : ahead + stop - start]
         usable = ~missing[self.targets] & (self._reads[0] @ unreliable + self._reads[1] @ (unreliable | missing) == 0)
         for number, subject in enumerate(self.subjects):
             usable[number, : max(0, subject.settled - start)] = False

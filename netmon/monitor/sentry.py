@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import cast
 
 from netmon.model.event import Event, Kind, Severity
+from netmon.model.topology import Topology
 from netmon.monitor import wording
 from netmon.monitor.alerts import Alert, Alerts
 from netmon.monitor.baseline import Baseline, LinkKey, Model, ModelKey, Position, combined
-from netmon.monitor.config import MonitorConfig
 from netmon.monitor.coverage import FALLEN, RECOVERED, rows_to_notice
 from netmon.monitor.health import Ailment, Diagnosis, Health
 from netmon.monitor.learner import Learner
@@ -18,7 +18,7 @@ from netmon.monitor.screen import LONGEST
 from netmon.monitor.switches import explaining_position, is_recovering
 from netmon.monitor.verdict import Verdict
 from netmon.monitor.watch import Watch
-from netmon.monitor.window import NEVER, Clock, Window
+from netmon.monitor.window import NEVER, Clock
 
 _SEVERITIES: dict[Kind, Severity] = {"link_lost": "critical", "link_changed": "info"}
 _SHOWN_ENERGY = 0.01  # a link that joins the baseline with less only helps to predict
@@ -28,27 +28,25 @@ _RETIRE_SECONDS = 86_400
 
 class Sentry:
     def __init__(
-        self,
-        config: MonitorConfig,
-        window: Window,
-        clock: Clock,
-        learner: Learner,
-        baseline: Baseline,
-        alerts: Alerts,
-        ailments: dict[str, Ailment],
+        self, learner: Learner, clock: Clock, baseline: Baseline, alerts: Alerts, ailments: dict[str, Ailment]
     ) -> None:
-        self.config, self.window, self.clock, self.learner = config, window, clock, learner
+        self.config, self.window, self.clock, self.learner = learner.config, learner.window, clock, learner
         self.baseline, self.alerts = baseline, alerts
-        self.watch = Watch(window, baseline, config.knowledge, config.budget)
-        self.health = Health(window, baseline, ailments)
+        self.watch = Watch(self.window, baseline, self.config.knowledge, self.config.budget)
+        self.health = Health(self.window, baseline, ailments)
         self.energies: dict[LinkKey, float] = {}
-        self.revision = 0  # counts the changes to the baseline
+        self._topology: Topology | None = None
 
     def refresh(self) -> None:
         """Call when the baseline has changed."""
         self.watch.refresh()
         self.health.refresh()
-        self.revision += 1
+        self._topology = None
+
+    @property
+    def topology(self) -> Topology:
+        self._topology = self._topology or self.baseline.topology(self.config.period)
+        return self._topology
 
     def next_row(self, after: int, limit: int, available: int) -> int:
         if self.learner.plan.provisional:

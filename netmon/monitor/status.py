@@ -1,17 +1,40 @@
 """How each signal and each link stands, for a snapshot."""
 
+from dataclasses import replace
 from typing import cast
 
 from netmon.model.signal import SignalInfo
-from netmon.model.snapshot import Health, LinkState, LinkStatus, SignalStatus
+from netmon.model.snapshot import Health, LinkState, LinkStatus, SignalStatus, Snapshot
 from netmon.monitor.baseline import Model
 from netmon.monitor.coverage import rows_to_notice
+from netmon.monitor.learner import Learner
 from netmon.monitor.sentry import Sentry
 
 _NO_INFO = SignalInfo()
 
 
-def signal_statuses(sentry: Sentry) -> tuple[SignalStatus, ...]:
+def while_learning(view: Snapshot, learner: Learner, row: int) -> Snapshot:
+    infos = learner.config.signals
+    signals = tuple(SignalStatus(name, "learning", info=infos.get(name) or _NO_INFO) for name in learner.window.columns)
+    return replace(view, learning=learner.progress(row), signals=signals)
+
+
+def while_watching(view: Snapshot, sentry: Sentry, row: int) -> Snapshot:
+    links, events = _links(sentry, row), [alert.event for alert in sentry.alerts.active.values()]
+    watched = [link.noticed_within is not None for link in links if link.state == "present"]
+    return replace(
+        view,
+        baseline=sentry.topology,
+        topology=view.topology or sentry.topology,
+        signals=_signals(sentry),
+        links=links,
+        watched_share=sum(watched) / len(watched) if watched else None,
+        alerts=tuple(event for event in events if not sentry.alerts.is_shelved(event)),
+        shelved=tuple(event for event in events if sentry.alerts.is_shelved(event)),
+    )
+
+
+def _signals(sentry: Sentry) -> tuple[SignalStatus, ...]:
     alerts = {a.event.target: a.event for a in sentry.alerts.active.values() if a.event.source is None}
 
     def standing(name: str) -> tuple[Health, str]:
@@ -27,7 +50,7 @@ def signal_statuses(sentry: Sentry) -> tuple[SignalStatus, ...]:
     return tuple(SignalStatus(name, *standing(name), infos.get(name) or _NO_INFO) for name in sentry.window.columns)
 
 
-def link_statuses(sentry: Sentry, row: int) -> tuple[LinkStatus, ...]:
+def _links(sentry: Sentry, row: int) -> tuple[LinkStatus, ...]:
     evidence, statuses = sentry.watch.evidence(), {}
     for target in sentry.baseline.profiles:
         active = sentry.watch.active_model(target, row)
@@ -49,15 +72,11 @@ def link_statuses(sentry: Sentry, row: int) -> tuple[LinkStatus, ...]:
                     status = LinkStatus(source, target, "switched_off", 0.0, None, f"it is switched by {switches}")
                 statuses[source, target] = status
     for alert in sentry.alerts.active.values():
-        if (source := alert.event.source) and (target := alert.event.target):
+        if alert.event.source and alert.event.target:
+            source, target = alert.event.source, alert.event.target
             state = cast(LinkState, alert.event.kind.removeprefix("link_"))
             statuses[source, target] = LinkStatus(source, target, state, 1.0, None, "it has an alert already")
     return tuple(statuses.values())
-
-
-def watched_share(links: tuple[LinkStatus, ...]) -> float | None:
-    present = [link.noticed_within is not None for link in links if link.state == "present"]
-    return sum(present) / len(present) if present else None
 
 
 def _ailing(sentry: Sentry, model: Model) -> str | None:

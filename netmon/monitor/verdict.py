@@ -19,7 +19,7 @@ _OVERWHELMING = 5.0  # with this many times the evidence needed, an alert waits 
 _LEAST_OWN = 1.0  # nats from a link's own end, however strong the other end's
 _SECONDS = 4.0  # nats from the far end, for its own direction of the link to be named too
 _SHARED_IN_FLOWS = 0.99  # the chance that a new link between two tanks carries both ways
-_WORTH_ASKING = 0.2  # of the evidence needed: the far end might bring the rest
+_WORTH_ASKING = 0.28  # of the evidence needed: the far end might bring the rest
 # `confidence` takes it that real changes are this many nats more common than the budget's false ones.
 _REAL_CHANGES = 3.0
 
@@ -128,6 +128,8 @@ def _total(finding: Finding, evidence: Floats) -> float:
 
 
 def _bar(finding: Finding, bars: Bars) -> float:
+    if finding.refines:  # on equal terms with a return, or rows that fit both alike would end the alert
+        return bars.back
     return {"normal": bars.back, "appeared": bars.pair, "joined": _JOINED_BAR}.get(finding.outcome, bars.link)
 
 

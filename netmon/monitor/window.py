@@ -60,6 +60,10 @@ class Window:
         self._rows.flat[place] = np.minimum(steps - moved, NEVER)
         self.end += len(values)
 
+    def skip(self, rows: int) -> None:
+        """Add rows in which nothing was read."""
+        self.append((), np.empty((max(0, rows), 0)))
+
     def forget_before(self, row: int) -> None:
         self.first = max(self.first, min(row, self.end - 1))
 

@@ -90,6 +90,23 @@ def test_two_faults_that_share_nothing_are_two_incidents():
     assert len({event.incident for event in events}) == 2
 
 
+def test_two_valves_that_shut_together_are_two_incidents():
+    scenarios = (Scenario("valve_closes", 2200, None, valve) for valve in ("mixer_outlet", "trunk_main"))
+    simulation, values = tanks("waterworks", 2500, *scenarios)
+    events = [
+        event for event in netmon.replay(values, simulation.names, simulation.inputs, LEARN) if not event.knock_on
+    ]
+    assert (len(events), len({event.incident for event in events})) == (4, 2)
+
+
+def test_a_lost_link_does_not_resolve_while_its_source_stands_still():
+    rng = np.random.default_rng(0)
+    running = np.repeat(rng.random(200) < 0.5, 20) * during(ROWS, 3000)
+    level = Filter((0, 0.3), (1, -0.9)).apply(running * during(ROWS, CHANGE) + rng.normal(0, 0.3, ROWS))
+    events = netmon.replay(np.c_[running, level], ["running", "level"], learn=LEARN)
+    assert story(events) == [("link_lost", "firing", "running", "level")]
+
+
 def test_a_fault_soon_after_a_repair_is_an_incident_of_its_own():
     scenarios = Scenario("valve_closes", 2200, 2350, "filter_inlet"), Scenario("valve_closes", 2550, None, "river_gate")
     simulation, values = tanks("waterworks", 2800, *scenarios)

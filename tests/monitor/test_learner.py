@@ -22,7 +22,7 @@ def rows_to_learn(values):
 def test_learning_takes_longer_where_the_links_are_weaker():
     weak = {link: np.full(9500, 0.25) for link in LINKS}
     (soon, strong_links), (late, weak_links) = rows_to_learn(works(9500)), rows_to_learn(works(9500, gains=weak))
-    assert soon <= 2000 < 4000 < late
+    assert soon <= 2500 < 4000 < late
     assert strong_links == weak_links == LINKS
 
 

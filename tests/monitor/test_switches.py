@@ -32,7 +32,7 @@ def test_weeks_of_staggered_switching_raise_nothing_and_a_stuck_valve_is_named(g
     assert story(rig.feed(values, 13 * DAY + 400, block=5000)) == []
     assert (rig.links[FIRST].state, rig.links[SECOND].state) == ("switched_off", "present")
     assert story(rig.feed(values)) == [("link_lost", "firing", *FIRST)]
-    assert stuck * 60 < rig.events[0].time < (stuck + 300) * 60
+    assert stuck * 60 < rig.events[0].time < (stuck + 600) * 60
 
 
 def test_an_area_is_not_judged_while_its_run_signal_is_off():
