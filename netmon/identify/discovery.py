@@ -11,11 +11,12 @@ from netmon.identify.kernels import Dictionary
 from netmon.identify.screening import shortlists
 from netmon.identify.search import Selection, Task, select
 from netmon.identify.threads import one_blas_thread
-from netmon.model.arrays import Floats
+from netmon.model.arrays import Bools, Floats
 
 _SCREENINGS = 4
 _NEW_AT_ONCE = 4
 _TARGETS_AT_ONCE = 32
+_FEWEST_ROWS = 0.25  # as a share of the target's own
 
 
 class Target(NamedTuple):
@@ -46,7 +47,6 @@ def discover(window: Window, targets: Sequence[Target]) -> list[tuple[Selection,
 class _Discovery:
     def __init__(self, window: Window, targets: Sequence[Target]) -> None:
         self.window, self.targets = window, targets
-        self.usable = [window.design.usable_rows([target.own]) for target in targets]
         self.found: dict[int, Selection] = {}
         self.residuals: dict[int, Floats] = {}
 
@@ -57,13 +57,10 @@ class _Discovery:
             )
         else:
             self._screen_and_search(self.window.whitened)
-        # While a source was missing, others would have stood in for it: leave those rows out, if enough remain.
-        for place, found in self.found.items():
-            usable = self.window.design.usable_rows(found.channels)
-            if 4 * np.count_nonzero(usable) > np.count_nonzero(found.usable) > np.count_nonzero(usable):
-                self.usable[place] = usable
-        changed = {place: found for place, found in self.found.items() if found.usable is not self.usable[place]}
-        self._search({place: list(found.log_bayes_factors) for place, found in changed.items()})
+        # Only the chosen sources' gaps need cost any rows.
+        rows = {place: self._rows(place, found.sources, 1.0) for place, found in self.found.items()}
+        changed = {place: each for place, each in rows.items() if not np.array_equal(each, self.found[place].usable)}
+        self._search({place: list(self.found[place].log_bayes_factors) for place in changed}, changed)
         return [(self.found[place], self.residuals[place]) for place in range(len(self.targets))]
 
     def _screen_and_search(self, whitened: NDArray[np.float32]) -> None:
@@ -92,13 +89,26 @@ class _Discovery:
         barred = self.targets[place].barred
         return [] if barred is None else [k for k in signals if k < self.window.signals and k not in barred]
 
-    def _search(self, offers: dict[int, list[int]]) -> None:
+    def _rows(self, place: int, signals: list[int], at_most: float) -> Bools:
+        """The target's rows less the signals' gaps, in which others would stand in for them.
+
+        The gaps stay in if too little would be left, or more than the share `at_most`.
+        """
+        own = self.targets[place].own
+        alone, together = (self.window.design.usable_rows(channels) for channels in ([own], [own, *signals]))
+        return (
+            together
+            if _FEWEST_ROWS < np.count_nonzero(together) / max(np.count_nonzero(alone), 1) <= at_most
+            else alone
+        )
+
+    def _search(self, offers: dict[int, list[int]], rows: dict[int, Bools] | None = None) -> None:
         design = self.window.design
         tasks = [
             Task(
                 self.targets[place].own,
                 dict.fromkeys(signals, self.window.log_odds) | dict.fromkeys(self.targets[place].required, np.inf),
-                self.usable[place],
+                rows[place] if rows else self._rows(place, signals, 0.9),
                 self.found[place].priors if place in self.found else {},
             )
             for place, signals in offers.items()

@@ -13,8 +13,8 @@ from scipy.linalg import lapack
 from netmon.identify.kernels import Dictionary
 from netmon.model.arrays import Bools, Floats
 
-# λ's prior is flat from here on, or a signal that is free of noise could not be fitted.
-_LEAST_LOG_PRIOR = -5.0
+# λ's prior is flat from this many times its mean, or a signal that is free of noise could not be fitted.
+_FLAT_FROM = 3.7
 # The grids of λ, as multiples of a candidate's apparent size.
 _KERNEL_SCALES = np.array([0.7, 2.1, 6.3])
 _SHAPE_SCALES = np.array([0.4, 1.2, 3.6])
@@ -47,73 +47,114 @@ class Verdicts(NamedTuple):
 
     log_bayes_factors: Floats
     forms: Floats  # the posterior probability of each form
-    sizes: Floats  # the posterior mean of log λ, for a source of usual swing
+    sizes: Floats  # the posterior means of the kernels' log size and the shapes' log gain, each times its probability
     priors: Floats  # Λ⁻¹ of the one Gaussian prior that stands in for the average
 
     def part(self, rows: slice) -> "Verdicts":
         return Verdicts(*(each[rows] for each in self))
 
 
-def weigh(moments: Floats, rows: Floats | float, book: Dictionary, own: Bools) -> Verdicts:
+def weigh(
+    moments: Floats, rows: Floats | float, book: Dictionary, own: Bools, feedback: Floats | None = None
+) -> Verdicts:
     """Average each candidate's marginal likelihood over the forms, λ and σ².
 
     `moments` holds, per candidate, the Gram matrix of its columns and then the target, over that many `rows`, once
-    the other sources are accounted for. A target's `own` past takes broad kernels only.
+    the other sources are accounted for. A target's `own` past takes broad kernels only. `feedback` has, per candidate,
+    the weights of that past, 1 - A(q); a response G reaches the prediction as A(q) G(q).
     """
-    log_weights = np.log(book.weights)
-    count, size, kernels = len(moments), moments.shape[-1] - 1, len(book.kernels)
-    gram, cross, energy = moments[:, :size, :size].reshape(count, -1), moments[:, :size, size], moments[:, size, size]
-    rows = np.broadcast_to(rows, count)[:, None]
-    flat_kernels = book.kernels.reshape(kernels, -1)
-    # Each form is scaled by the variance that a link drawn from it would add, which frees λ of all units.
-    kernel_reach = gram @ flat_kernels.T / rows
-    shape_reach = gram @ book.shape_kernels.T / rows
-    shape_fit = (cross @ book.shapes.T) ** 2 / (shape_reach * rows * energy[:, None])
-
-    _, loose_left = _with_prior(moments, book.precisions[-1] * (1e-5 * kernel_reach[:, -1:, None]))
-    loose_fit, best_fit = (energy / loose_left - 1)[:, None], shape_fit.max(axis=1, keepdims=True)
-    centre = np.sqrt(np.maximum(np.maximum(loose_fit - 2 * size / rows, best_fit), 30 / rows))
-
-    # A source that swings widely, for the size of its fresh moves, would make a larger link of the same gain.
-    fresh = np.linalg.cholesky(moments[:, :4, :4])[:, -1:, -1] ** 2 / rows
-    swing = np.where(own[:, None], 1.0, np.clip(np.sqrt(kernel_reach[:, -1:] / (3 * fresh)), 0.3, 3.0))
-    rate = book.rate / swing
-
-    shape_scales = centre * _SHAPE_SCALES
-    spread = rows * shape_scales**2
-    by_shape = np.log1p(-(spread / (1 + spread))[..., None] * shape_fit[:, None])  # candidates × scales × shapes
-    by_shape *= -rows[..., None] / 2
-    by_shape += (_log_mass(rate * shape_scales) - np.log1p(spread) / 2)[..., None]
-    by_shape += log_weights[kernels:]
-    by_shape[own] = -np.inf
-
-    # A strong link's weights can be much larger than their effect, where they take differences of a slow source.
-    kernel_scales = centre * np.clip(2 * centre, 1, 3) * _KERNEL_SCALES
-    variance = kernel_scales[..., None] ** 2 / kernel_reach[:, None]  # candidates × scales × kernels
-    by_kernel = np.full(variance.shape, -np.inf)
-    # The kernels cost the most, so a candidate that no more than chance would fit is judged by the shapes alone.
-    serious = own | ((rows * loose_fit > size + 1.5 * np.sqrt(2 * size)) | (rows * best_fit > 6))[:, 0]
-    log_det, left = _with_prior(moments[serious, None, None], book.precisions / variance[serious, ..., None, None])
-    log_det += size * np.log(variance[serious]) + book.log_determinants
-    by_kernel[serious] = -(log_det + rows[serious, None] * np.log(left / energy[serious, None, None])) / 2
-    by_kernel += _log_mass(rate * kernel_scales)[..., None] + np.where(own[:, None], 0, log_weights[:kernels])[:, None]
-
-    best = np.maximum(by_kernel.max(axis=(1, 2)), by_shape.max(axis=(1, 2)))[:, None, None]
-    kernel_odds, shape_odds = np.exp(np.maximum(by_kernel - best, -50)), np.exp(np.maximum(by_shape - best, -50))
+    size = moments.shape[-1] - 1
+    feedback = np.tile(0.7 * np.eye(1, size), (len(moments), 1)) if feedback is None else feedback
+    filters = np.eye(size) - (feedback @ book.products).reshape(-1, size, size)
+    each = _Candidates(moments, np.broadcast_to(rows, len(moments))[:, None], book, own, filters)
+    kernel_scales, by_kernel = each.by_kernel()
+    shape_scales, by_shape = each.by_shape()
+    best = np.maximum(by_kernel.max(axis=(1, 2)), by_shape.max(axis=(1, 2)))
+    kernel_odds, shape_odds = (np.exp(np.maximum(by - best[:, None, None], -50)) for by in (by_kernel, by_shape))
     forms = np.concatenate([kernel_odds.sum(axis=1), shape_odds.sum(axis=1)], axis=1)
-    total = forms.sum(axis=1, keepdims=True)
-    sizes = np.vecdot(kernel_odds.sum(axis=2), np.log(kernel_scales))
-    sizes += np.vecdot(shape_odds.sum(axis=2), np.log(shape_scales))
-    by_shapes = (shape_scales[:, None] ** 2 @ shape_odds)[:, 0]
-    by_kernels = (kernel_odds * variance).sum(axis=1)
-    by_kernels[:, -1] += _SHAPE_SLACK * by_shapes.sum(axis=1) / kernel_reach[:, -1]
-    priors = (by_kernels @ flat_kernels + (by_shapes / shape_reach) @ book.shape_kernels) / total
-    return Verdicts(
-        log_bayes_factors=best[:, 0, 0] + np.log(total[:, 0] / np.where(serious, 1, book.weights[kernels:].sum())),
-        forms=forms / total,
-        sizes=sizes / total[:, 0] - np.log(swing[:, 0]),
-        priors=priors.reshape(count, size, size),
+    total = forms.sum(axis=1)
+
+    kernels = len(book.kernels)
+    sizes = np.vecdot(kernel_odds.sum(axis=2), np.log(kernel_scales / each.swing))
+    gains = np.vecdot(shape_odds.sum(axis=2), np.log(shape_scales)) - np.vecdot(
+        forms[:, kernels:], np.log(each.unit_size)
     )
+    of_kernels = (kernel_scales[:, None] ** 2 @ kernel_odds)[:, 0]
+    of_shapes = (shape_scales[:, None] ** 2 @ shape_odds)[:, 0]
+    of_kernels[:, -1] += _SHAPE_SLACK * of_shapes.sum(axis=1)
+    shaped = ((of_shapes / each.shape_reach) @ book.shape_kernels).reshape(-1, size, size)
+    priors = ((of_kernels / each.kernel_reach) @ each.flat_kernels).reshape(
+        -1, size, size
+    ) + filters.mT @ shaped @ filters
+    return Verdicts(
+        log_bayes_factors=best + np.log(total / np.where(each.serious, 1, book.weights[kernels:].sum())),
+        forms=forms / total[:, None],
+        sizes=np.stack([sizes, gains], axis=1) / total[:, None],
+        priors=priors / total[:, None, None],
+    )
+
+
+class _Candidates:
+    """Gives log prior plus log likelihood ratio on a grid: candidates × values of λ × forms."""
+
+    def __init__(self, moments: Floats, rows: Floats, book: Dictionary, own: Bools, filters: Floats) -> None:
+        self.moments, self.rows, self.book, self.own = moments, rows, book, own
+        size = moments.shape[-1] - 1
+        gram, cross = moments[:, :size, :size].reshape(len(moments), -1), moments[:, :size, size]
+        self.energy = moments[:, size, size, None]
+        # Each form is scaled by the variance that a link drawn from it would add, which frees λ of all units.
+        self.flat_kernels = book.kernels.reshape(len(book.kernels), -1)
+        self.kernel_reach = gram @ self.flat_kernels.T / rows
+        filtered = (filters @ moments[:, :size, :size] @ filters.mT).reshape(len(moments), -1)
+        self.shape_reach = filtered @ book.shape_kernels.T / rows + 1e-12 * self.kernel_reach[:, -1:]
+        self.shape_fit = (np.matvec(filters, cross) @ book.shapes.T) ** 2 / (self.shape_reach * rows * self.energy)
+
+        broadest = self.kernel_reach[:, -1:]
+        _, loose_left = _with_prior(moments, book.precisions[-1] * (1e-5 * broadest[..., None]))
+        loose_fit, best_fit = self.energy / loose_left[:, None] - 1, self.shape_fit.max(axis=1, keepdims=True)
+        self.apparent = np.sqrt(np.maximum(np.maximum(loose_fit - 2 * size / rows, best_fit), 30 / rows))
+        # The kernels cost the most, so a candidate that fits no better than chance is judged by the shapes alone.
+        self.serious = own | ((rows * loose_fit > size + 1.5 * np.sqrt(2 * size)) | (rows * best_fit > 6))[:, 0]
+        # A source that swings widely, for the size of its fresh moves, would make a larger link of the same gain.
+        fresh = np.linalg.cholesky(moments[:, :4, :4])[:, -1:, -1] ** 2 / rows
+        self.swing = np.where(own[:, None], 1.0, np.clip(np.sqrt(broadest / (3 * fresh)), 0.3, 3.0))
+        self.unit_size = np.clip(np.sqrt(self.shape_reach / fresh), 0.02, 3.0)  # λ of each shape at a gain of one
+
+    def by_shape(self) -> tuple[Floats, Floats]:
+        scales = self.apparent * _SHAPE_SCALES
+        spread = self.rows * scales**2
+        logs = np.log1p(-(spread / (1 + spread))[..., None] * self.shape_fit[:, None])
+        logs *= -self.rows[..., None] / 2
+        logs += (
+            _log_mass(scales[..., None] / (self.book.gain * self.unit_size[:, None])) - np.log1p(spread)[..., None] / 2
+        )
+        logs += np.log(self.book.weights[len(self.book.kernels) :])
+        logs[self.own] = -np.inf
+        return scales, logs
+
+    def by_kernel(self) -> tuple[Floats, Floats]:
+        book, some = self.book, self.serious
+        # A strong link's weights can be much larger than their effect, where they take differences of a slow source.
+        scales = self.apparent * np.clip(2 * self.apparent, 1, 3) * _KERNEL_SCALES
+        variance = scales[some, :, None] ** 2 / self.kernel_reach[some, None]
+        log_det, left = _with_prior(self.moments[some, None, None], book.precisions / variance[..., None, None])
+        log_det += book.kernels.shape[1] * np.log(variance) + book.log_determinants
+        logs = np.full((*scales.shape, len(book.kernels)), -np.inf)
+        logs[some] = -(log_det + self.rows[some, None] * np.log(left / self.energy[some, None])) / 2
+        logs += (
+            _log_mass(scales / (book.size * self.swing))[..., None]
+            + np.log(book.weights[: len(book.kernels)]) * ~self.own[:, None, None]
+        )
+        return scales, logs
+
+
+def _log_mass(relative: Floats) -> Floats:
+    """λ's prior mass around each point of a grid whose steps are a factor of about e, from λ over its mean.
+
+    [R] (4.8) is exponential. This is the sum of three exponentials, of the same mean: a link of no size is no link.
+    """
+    capped = np.minimum(relative, _FLAT_FROM)
+    return 3 * (np.log(3 * capped) - capped) - np.log(2)
 
 
 def _with_prior(moments: Floats, precision: Floats) -> tuple[Floats, Floats]:
@@ -123,12 +164,3 @@ def _with_prior(moments: Floats, precision: Floats) -> tuple[Floats, Floats]:
     bordered += moments
     pivots = np.linalg.cholesky(bordered).diagonal(axis1=-2, axis2=-1)
     return 2 * np.log(pivots[..., :-1]).sum(axis=-1), pivots[..., -1] ** 2
-
-
-def _log_mass(rate_times_scale: Floats) -> Floats:
-    """λ's prior mass around each point of a grid whose steps are a factor of about e.
-
-    [R] (4.8) is exponential. This is the sum of two exponentials, of the same mean: a link of no size is no link.
-    """
-    mass = 2 * (np.log(2 * rate_times_scale) - rate_times_scale)
-    return np.where(rate_times_scale > 1, np.maximum(mass, _LEAST_LOG_PRIOR), mass)

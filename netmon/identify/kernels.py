@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from netmon.identify.basis import LagBasis
-from netmon.model.arrays import Floats, Ints
+from netmon.model.arrays import Floats
 
 # Keeps every kernel invertible, as a share of its diagonal.
 _JITTER = 1e-4
-_SHAPES_SHARE = 0.7
 
 
 def stable_spline(lags: int, beta: float) -> Floats:
@@ -33,7 +33,7 @@ def diagonal_correlated(lags: int, decay: float, correlation: float) -> Floats:
 class Dictionary:
     """The prior on a response: the forms that it may take, and its size.
 
-    Broad kernels fit anything. Shapes are kernels of rank one, which find a weaker link where it has a usual form.
+    Broad kernels fit anything. Shapes are usual responses of unit peak gain, which find a weaker link.
     """
 
     kernels: Floats  # kernels × columns × columns
@@ -41,9 +41,11 @@ class Dictionary:
     log_determinants: Floats
     shapes: Floats  # shapes × columns
     shape_kernels: Floats  # shapes × columns²: each shape's outer product
-    delays: Ints  # per shape, the column at which it starts
+    products: Floats  # columns × columns²: how each of a filter's weights passes a response's weights on
+    likeness: Floats  # forms × forms: how far one form, once seen, speaks for another; each column sums to one
     weights: Floats  # each form's prior probability: the kernels, then the shapes
-    rate: float = 3.0  # γ of [R] (4.8): one over the mean of λ, a link's size beside the target's noise
+    size: float = 0.33  # a kernel's mean λ, the link's size beside the target's noise: 1/γ of [R] (4.8)
+    gain: float = 0.8  # a shape's mean gain, in units of the two signals' fresh moves
 
 
 @cache
@@ -59,37 +61,49 @@ def dictionary(basis: LagBasis) -> Dictionary:
     kernels /= np.trace(kernels, axis1=1, axis2=2)[:, None, None]
     kernels += _JITTER * (kernels * np.eye(basis.size) + _JITTER * kernels[-1])
 
-    by_delay = [_shapes_from(basis, column) for column in range(basis.size)]
-    shapes = np.concatenate(by_delay)
-    delays = np.repeat(np.arange(basis.size), [len(some) for some in by_delay])
+    lags, rings = _lags_with_dead_time(basis), _resonances(basis.span)
+    responses = np.array([*lags.values(), *rings])
+    shapes = basis.averaged(responses / np.abs(np.fft.rfft(responses, 4 * basis.span)).max(axis=1, keepdims=True))
+    columns, settlings = np.array(list(lags)).T
+    columns = columns.astype(int)
     # Dead times are spread about evenly on a log scale.
-    shares = (np.log1p(basis.widths / np.add(basis.edges[:-1], 3)) / np.bincount(delays))[delays]
+    shares = (np.log1p(basis.widths / np.add(basis.edges[:-1], 3)) / np.bincount(columns))[columns]
+    apart = ((columns[:, None] - columns) / 2) ** 2 + (np.log(settlings[:, None] / settlings) / 1) ** 2
+    likeness = block_diag(np.eye(len(kernels)), np.exp(-apart / 2) * shares[:, None], np.ones((len(rings),) * 2))
     return Dictionary(
         kernels=kernels,
         precisions=np.linalg.inv(kernels),
         log_determinants=np.linalg.slogdet(kernels).logabsdet,
         shapes=shapes,
         shape_kernels=np.einsum("ai,aj->aij", shapes, shapes).reshape(len(shapes), -1),
-        delays=delays,
-        weights=np.r_[np.full(len(kernels), (1 - _SHAPES_SHARE) / len(kernels)), _SHAPES_SHARE * shares / shares.sum()],
+        products=basis.averaged(basis.features(basis.per_lag(np.eye(basis.size))))
+        .swapaxes(0, 1)
+        .reshape(basis.size, -1),
+        likeness=likeness / likeness.sum(axis=0),
+        weights=np.r_[
+            np.full(len(kernels), 0.3 / len(kernels)),
+            0.55 * shares / shares.sum(),
+            np.full(len(rings), 0.15 / len(rings)),
+        ],
     )
 
 
-def _shapes_from(basis: LagBasis, column: int) -> list[Floats]:
-    """Usual responses that start at this column.
+def _lags_with_dead_time(basis: LagBasis) -> dict[tuple[int, float], Floats]:
+    """First-order responses by the column in which they start and their time constant; and some of two equal lags."""
+    lag, responses = np.arange(basis.span), {}
+    for column, (start, width) in enumerate(zip(basis.edges, basis.widths, strict=False)):
+        since = lag - start - width // 2
+        for settling in (0.3, 2.0, 4.5, 10.0, 22.0, 50.0, 110.0, 250.0):
+            if width / 4 <= settling <= min(basis.span / 2, 30 * (start + 1)):
+                responses[column, settling] = np.exp(-np.abs(since) / settling) * (since >= 0)
+    return responses | {(0, 2 * each): (lag + 0.5) * np.exp(-lag / each) for each in (1.5, 2.2, 3.3, 6.0)}
 
-    A predictor that also has the target's past sees a lag with dead time as a pulse and then a tail, whose area
-    depends on whether the lag or the target's disturbance is the slower.
-    """
-    start, width = basis.edges[column], basis.widths[column]
-    since = np.arange(basis.span) - start - width
-    pulse = np.eye(basis.size)[column] / width
-    shapes = [pulse]
-    for settling in (3.0, 10.0, 40.0, 160.0):
-        if width <= settling <= min(basis.span / 3, 16 * (start + 1)):
-            tail = basis.averaged(np.exp(-np.abs(since) / settling) * (since >= 0)) / settling
-            shapes += [pulse + area * tail for area in (-0.7, 1.0, 3.0, settling / width)]
-    if column == 0:  # two equal lags in series
-        ages = (np.arange(basis.span) + 0.5) / np.array([[1.5], [2.2], [3.3], [6.0]])
-        shapes += list(basis.averaged(ages * np.exp(-ages)))
-    return shapes
+
+def _resonances(lags: int) -> list[Floats]:
+    lag = np.arange(lags)
+    return [
+        radius**lag * np.cos(np.pi * ((step + 0.5) / steps * lag + phase))
+        for radius, steps in ((0.85, 12), (0.65, 5))
+        for step in range(steps)
+        for phase in (0, 1 / 3, 2 / 3)
+    ]

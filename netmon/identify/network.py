@@ -69,7 +69,8 @@ class Network:
             frozenset((number[source], number[target]) for source, target in pairs if {source, target} <= number.keys())
             for pairs in (knowledge.required, knowledge.forbidden)
         )
-        self.moves = np.count_nonzero(np.diff(signals.series), axis=1)
+        steps = np.diff(signals.series)
+        self.moves = np.count_nonzero(steps, axis=1)
         self.still = frozenset(np.flatnonzero(self.moves < FEWEST_MOVES_OF_A_TARGET).tolist()) - {
             j for _, j in required
         }
@@ -79,7 +80,9 @@ class Network:
         self.copies = {copy: first for copy, first in find_copies(signals.series).items() if copy not in named}
         read = [int(self.design.usable_rows([k]).sum()) for k in range(count)]
         held = [float(np.mean(signals.missing[k] & ~self.design.unreliable[k])) for k in range(count)]
-        self.links = LinkPrior(count, read, held, self.inputs, required)
+        # A random walk's squared steps add up to some tens of times its variance, however long it is.
+        wandering = frozenset(np.flatnonzero(np.vecdot(steps, steps) < 30).tolist())
+        self.links = LinkPrior(count, read, held, self.inputs, required, wandering)
         self.book = dictionary(basis)
         self.found, residuals = self._discover(progress)
         self.noise_scale = np.sqrt([found.noise_variance for found in self.found])

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -15,14 +15,17 @@ from netmon.model.arrays import Floats
 Edge = tuple[int, int]  # (source, target), as signals' numbers
 
 _USUAL_SOURCES = 1.5
+_USUAL_LINKS = 4  # the usual forms count as this many links seen
 # The priors are tuned on the data that they then judge. This many nats against each link restore the calibration.
-_CAUTION = 0.35
+_CAUTION = 0.55
 # Sampling a chain k → m → j leaves a trace of k → j, of up to this share of the two links' strengths multiplied.
 _TRACE = 0.25
 # Its neighbours give away what a slowly read signal did meanwhile, and so seem to act up to this strongly in its place.
 _BYPASS = 0.015
 # An input that clearly drives one signal is this many nats less likely to drive another directly.
 _SECOND_TARGET = 2.0
+# Two random walks seem related more often than the likelihood allows for.
+_BOTH_WANDER = 2.5
 
 
 @dataclass
@@ -34,12 +37,11 @@ class LinkPrior:
     held: Sequence[float]  # the share of each signal's values that bridge short gaps
     inputs: frozenset[int]
     required: frozenset[Edge]
-    sources: dict[int, dict[int, float]] = field(
-        default_factory=dict
-    )  # of the clear links: target -> source -> strength
-    strongest: dict[int, float] = field(default_factory=dict)  # source -> its strongest clear link
+    wandering: frozenset[int]  # the signals that do not come back to a level within the record
 
     def __post_init__(self) -> None:
+        self.sources: dict[int, dict[int, float]] = {}  # of the clear links: target -> source -> strength
+        self.strongest: dict[int, float] = {}  # source -> its strongest clear link
         self.usual = _USUAL_SOURCES / max(self.signals - 1, 4)
         self.one_way = self.mutual = float(logit(self.usual))
 
@@ -64,20 +66,21 @@ class LinkPrior:
         returns = sum(source not in self.inputs for source, _ in clear)
         share = _share(np.array(one_way), pairs - returns, self.usual, 0.5 / self.usual)
         self.one_way = logit(share) - _CAUTION
-        self.mutual = logit(_share(np.array(mutual), returns, share, 4.0)) - _CAUTION
+        self.mutual = logit(_share(np.array(mutual), returns, share, 4)) - _CAUTION
 
     def _returns(self, source: int, target: int) -> bool:
         return target in self.sources.get(source, ())
 
     def _doubt(self, source: int, target: int) -> float:
-        """The evidence that the link would get merely as the trace of others."""
+        """The evidence that the link would get without being there."""
         beside = self.sources.get(target, {})
         trace = max((strength * self.sources.get(m, {}).get(source, 0.0) for m, strength in beside.items()), default=0)
         bypass = max(
             (self.held[m] for m in (target, *beside) if self.held[m] and self._adjacent(source, m, target)), default=0
         )
         second = source in self.inputs and self.strongest.get(source, 0.0) > 2 * beside.get(source, 0.0)
-        return -self.rows[target] / 2 * math.log1p(-max(_TRACE * trace, _BYPASS * bypass)) + _SECOND_TARGET * second
+        traces = -self.rows[target] / 2 * math.log1p(-max(_TRACE * trace, _BYPASS * bypass))
+        return traces + _SECOND_TARGET * second + _BOTH_WANDER * (source in self.wandering and target in self.wandering)
 
     def _adjacent(self, source: int, signal: int, target: int) -> bool:
         """Whether the source knows something of the signal's unread values, other than as the target's own cause."""
@@ -95,17 +98,10 @@ def _share(log_bayes_factors: Floats, count: int, expected: float, weight: float
 
 def learn_responses(book: Dictionary, verdicts: Sequence[Verdicts]) -> Dictionary:
     """A plant's links resemble each other: move the prior towards the forms and sizes of those found."""
-    kernels = len(book.kernels)
     counts = np.concatenate([each.forms for each in verdicts]).sum(axis=0)
-    sizes = np.minimum(np.concatenate([each.sizes for each in verdicts]), 0.4)
-
-    # A shape speaks for all shapes of about its dead time.
-    columns = np.arange(book.delays.max() + 1)
-    near = np.exp(-0.5 * ((columns[:, None] - columns) / 1.5) ** 2)
-    by_delay = near / near.sum(axis=0) @ np.bincount(book.delays, counts[kernels:])
-    usual = book.weights[kernels:]
-    counts[kernels:] = usual * (by_delay / np.bincount(book.delays, usual))[book.delays]
-    weights = counts + 4 * book.weights
-
-    typical = np.exp((sizes.sum() + 2 * np.log(0.2)) / (len(sizes) + 2))
-    return replace(book, weights=weights / weights.sum(), rate=0.75 / typical)
+    weights = book.likeness @ counts + _USUAL_LINKS * book.weights
+    seen = np.array([counts[: len(book.kernels)].sum(), counts[len(book.kernels) :].sum()])
+    logs = np.concatenate([each.sizes for each in verdicts]).clip(max=[0.4, 1.5]).sum(axis=0)
+    # The prior's mean is 1.3 times its geometric mean.
+    size, gain = 1.3 * np.exp((logs + 2 * np.log([0.2, book.gain / 1.3])) / (seen + 2))
+    return replace(book, weights=weights / weights.sum(), size=size, gain=gain)

@@ -82,7 +82,8 @@ def _side_by_side(design: Design, book: Dictionary, tasks: Sequence[Task]) -> li
             own = np.zeros(starts[-1], bool)
             own[starts[:-1]] = True
             rows = np.repeat([float(search.rows) for search in running], counts)
-            verdicts = weigh(np.concatenate([search.moments() for search in running]), rows, book, own)
+            feedback = np.repeat([search.fitted.mean[: design.basis.size] for search in running], counts, axis=0)
+            verdicts = weigh(np.concatenate([search.moments() for search in running]), rows, book, own, feedback)
             for search, start, end in zip(running, starts, starts[1:], strict=False):
                 search.move(verdicts.part(slice(start, end)))
         selections += [search.result for search in searches if search.result]

@@ -135,11 +135,11 @@ def coarse(seed):
     return plant
 
 
-def few_rows(seed):
+def few_rows(seed, rows=200):
     strong = Filter((0, 0.5), (1, -0.5))
     nodes = ("a", "b", "c", "d", "e")
     noise = {(node, node): Filter((1.0,), (1, -0.5)) for node in nodes}
-    return of_network(Network(nodes, dict.fromkeys([("a", "b"), ("b", "c"), ("d", "c")], strong), noise), 200, seed)
+    return of_network(Network(nodes, dict.fromkeys([("a", "b"), ("b", "c"), ("d", "c")], strong), noise), rows, seed)
 
 
 def same_scan_control(seed, rows=2000, limits=(-np.inf, np.inf)):

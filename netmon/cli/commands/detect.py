@@ -68,13 +68,13 @@ def command(
             progress=report_progress,
             **{name: value for name, value in options.items() if value is not None},
         )
-    if as_json:
-        print(topology_json(topology))
-    else:
-        print_topology(topology)
     if csv:
         save(csv, links_csv(topology), files, encoding="utf-8-sig")
     if report:
         from netmon.publish.report import topology_report
 
         save(report, topology_report(topology, recording, files[0].name), files)
+    if as_json:
+        print(topology_json(topology))
+    else:
+        print_topology(topology)
