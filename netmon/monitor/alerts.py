@@ -126,8 +126,9 @@ def _is_abrupt(incident: Incident, alert: Alert, row: int) -> bool:
     ends = {alert.event.source, alert.event.target}
     if alert.event.kind != "link_lost" or any(ends == {source, target} for _, source, target in incident.causes):
         return False
-    with_it = not ends.isdisjoint(incident.signals) and alert.onset - incident.onset <= _EARLY
-    return row - alert.onset <= _ABRUPT and not with_it
+    if ends.isdisjoint(incident.signals):
+        return row - max(alert.onset, incident.onset) <= 1.5 * _ABRUPT
+    return row - alert.onset <= _ABRUPT and alert.onset - incident.onset > _EARLY
 
 
 def _is_cause(incident: Incident, event: Event) -> bool:

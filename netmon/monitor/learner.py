@@ -184,6 +184,7 @@ class Learner:
             basis=baseline.basis if baseline else LagBasis.for_rows(max(len(values), config.window)),
             switches={name: switches for name, switches in order.switches.items() if name in names},
             profiles={name: p for name, p in baseline.profiles.items() if name in names} if baseline else {},
+            gates=config.gates,
             fewest_rows=self.fewest_rows,
         )
         return FitRequest(identity, Recording(names, values, config.period), config.knowledge, syllabus)

@@ -14,8 +14,9 @@ from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
 from netmon.model.topology import InstantLink, Link, NoiseLink
-from netmon.monitor.baseline import Baseline, Lesson, Model, Regime, Switch, Weights, rows_in_regime
+from netmon.monitor.baseline import Baseline, Lesson, Model, Position, Regime, Switch, Weights, rows_in_regime
 from netmon.monitor.calibration import calibrated
+from netmon.monitor.config import Gate
 from netmon.monitor.profile import Profile, learn_profile
 from netmon.monitor.refit import TooFewRowsError, fit_model, square_root
 from netmon.monitor.switches import find_switches, is_worth_splitting, regimes_in
@@ -31,6 +32,7 @@ class Syllabus:
     basis: LagBasis
     switches: Mapping[str, tuple[Switch, ...]]  # for each signal to learn, what is known to switch it
     profiles: Mapping[str, Profile]  # of the other signals that may be its sources
+    gates: tuple[Gate, ...]
     fewest_rows: int  # for a regime to be learned
 
 
@@ -62,10 +64,16 @@ def learn(recording: Recording, knowledge: Knowledge, syllabus: Syllabus, execut
     for _ in range(_MOST_SWITCHES + 1):
         learned: dict[str, list[Model]] = {}
         for regime, targets in _classes(waiting, window, syllabus.fewest_rows):
+            shut = [g for g in syllabus.gates if Position(g.signal, g.threshold, not g.open_above) in regime]
+            if any(gate.area for gate in shut):
+                continue  # an area that is switched off is not judged
+            off = {link for gate in shut for link in gate.links}
             rows = (
                 np.where(rows_in_regime(window, regime, 0, len(values))[:, None], values, np.nan) if regime else values
             )
-            known = replace(knowledge, inputs=knowledge.inputs | (set(names) - set(targets)))
+            known = Knowledge(
+                knowledge.inputs | (set(names) - set(targets)), {}, knowledge.required - off, knowledge.forbidden | off
+            )
             fit = fit_network(Recording(names, rows, recording.period), restricted(known, names), executor)
             floor = max(floor, fit.topology.least_strength)
             noise_links += fit.topology.noise_links

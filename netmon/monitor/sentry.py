@@ -32,7 +32,7 @@ class Sentry:
     ) -> None:
         self.config, self.window, self.clock, self.learner = learner.config, learner.window, clock, learner
         self.baseline, self.alerts = baseline, alerts
-        self.watch = Watch(self.window, baseline, self.config.knowledge, self.config.budget)
+        self.watch = Watch(self.window, baseline, self.config.knowledge, self.config.budget, ailments)
         self.health = Health(self.window, baseline, ailments)
         self.energies: dict[LinkKey, float] = {}
         self._topology: Topology | None = None
@@ -202,6 +202,9 @@ class Sentry:
         name = diagnosis.name
         if diagnosis.ailment is None:
             alert = self.alerts.about(None, name)
+            if alert and alert.event.kind == "signal_erratic":  # the other ailments' rows are skipped anyway
+                for model in self.watch.models_of(name):
+                    self.watch.restart(model.key, row)
             return self.resolve(alert, row, wording.signal_return(name, alert.event.kind)) if alert else []
         message = wording.signal_alert(name, diagnosis.ailment, diagnosis.value, self._moment(diagnosis.onset))
         event = self._event(cast(Kind, f"signal_{diagnosis.ailment}"), None, name, message, diagnosis.onset, row)

@@ -85,7 +85,11 @@ def _ailing(sentry: Sentry, model: Model) -> str | None:
     ailments = sentry.health.ailments
     return (
         next(
-            (f"{name} is {ailments[name]}" for name, _ in model.weights if ailments.get(name, "erratic") != "erratic"),
+            (
+                f"{name} is {ailments[name]}"
+                for name, _ in model.weights
+                if name in ailments and (name == model.target or ailments[name] != "erratic")
+            ),
             None,
         )
         if ailments

@@ -1,7 +1,7 @@
 """The change tests, row by row: the screen says where to look, and the looks' findings compete."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -64,7 +64,11 @@ class _Trip:
 
 
 class Watch:
-    def __init__(self, window: Window, baseline: Baseline, knowledge: Knowledge, budget: float) -> None:
+    def __init__(
+        self, window: Window, baseline: Baseline, knowledge: Knowledge, budget: float, ailing: Container[str]
+    ) -> None:
+        """`ailing` are, at any moment, the signals with an alert of their own, whose sources are not judged."""
+        self.ailing = ailing
         self.window, self.baseline, self.knowledge, self.budget = window, baseline, knowledge, budget
         self.attention: dict[ModelKey, Attention] = {}
         self._screen: Screen | None = None
@@ -203,7 +207,7 @@ class Watch:
     def _look(self, row: int, model: Model, reach: int, wanted: Questions) -> list[Finding]:
         state = self.attention.get(model.key) or Attention()
         reach = min(max(reach, 64), LONGEST, row - state.settled)
-        if reach < 2 * BLOCK:
+        if reach < 2 * BLOCK or model.target in self.ailing:
             return []
         onsets = Onsets.reaching(reach).with_sharp(wanted.values())
         pool = self._pool(model, [*wanted, *state.suspects, *state.changes])

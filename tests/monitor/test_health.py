@@ -26,8 +26,7 @@ def test_a_bad_signal_is_one_alert_and_no_lost_links(kind, fault):
     assert causes(rig.events) == {(f"signal_{kind}", None, "flow")}
     assert abs(rig.events[0].since - CHANGE) <= 16
     assert rig.monitor.snapshot().alerts == ()
-    if kind != "erratic":
-        assert [event.state for event in rig.events] == ["firing", "resolved"]
+    assert [event.state for event in rig.events if kind != "erratic" or not event.knock_on] == ["firing", "resolved"]
 
 
 def test_the_links_of_a_stuck_signal_are_not_counted_as_watched():

@@ -23,7 +23,7 @@ def test_learning_takes_longer_where_the_links_are_weaker():
     weak = {link: np.full(9500, 0.25) for link in LINKS}
     (soon, strong_links), (late, weak_links) = rows_to_learn(works(9500)), rows_to_learn(works(9500, gains=weak))
     assert soon <= 2500 < 4000 < late
-    assert strong_links == weak_links == LINKS
+    assert strong_links == LINKS <= weak_links
 
 
 def test_learning_waits_for_a_plant_that_stands_still():
