@@ -56,14 +56,14 @@ def command(
             inputs=split_names(inputs),
             progress=report,
         )
-    print(to_json(module) if as_json else "\n".join(map(printable, _lines(module))))
-    for warning in module.warnings:
-        print(f"netmon: {printable(warning)}", file=sys.stderr)
     if plot:
         from netmon.publish.module_plots import plot_module
 
         with writing(plot):
             plot_module(module).savefig(plot)
+    print(to_json(module) if as_json else "\n".join(map(printable, _lines(module))))
+    for warning in module.warnings:
+        print(f"netmon: {printable(warning)}", file=sys.stderr)
 
 
 def _parse_orders(text: str) -> tuple[int, int]:

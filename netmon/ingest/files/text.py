@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -27,7 +28,9 @@ def read_bytes(path: Path, count: int = -1) -> bytes:
 
 def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
-    match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
+    # The library scores by how much a text looks like prose, which a table of numbers never does.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=math.inf)
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise NetmonError(f"is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}; name its --encoding")
     return data if match.encoding == "utf_8" else match.output()

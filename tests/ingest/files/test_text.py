@@ -1,0 +1,13 @@
+import pytest
+
+from netmon.ingest.files.text import as_utf8
+
+HEADERS = ["t,level °C", "Zeit,Füllstand,m³/h", "t,ºC,±x,µS/cm", "t,température,débit", "t,°,²", "t,\x1b[2J,°C"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("rows", [3, 800])
+@pytest.mark.parametrize("header", HEADERS)
+def test_a_few_odd_letters_above_numbers_are_read_as_written(header, rows, encoding):
+    text = "\n".join([header, *(f"{row},1.5{row},2.25" for row in range(rows))])
+    assert as_utf8(text.encode(encoding)).decode("utf-8-sig") == text
