@@ -33,8 +33,9 @@ class Narrator:
             if learning.progress >= self._progress + _PROGRESS_STEP or now >= self._progress_due:
                 self._progress, self._progress_due = learning.progress, now + _PROGRESS_SECONDS
                 log.info("Learning", progress=f"{learning.progress:.0%}", waiting_for=learning.waiting_for)
-        elif snapshot.baseline and not last.baseline:
-            log.info("Watching", signals=len(snapshot.baseline.signals), links=len(snapshot.baseline.links))
+        elif (baseline := snapshot.baseline) and not last.baseline:
+            couplings = len(baseline.instant_links)
+            log.info("Watching", signals=len(baseline.signals), links=len(baseline.links), same_sample_links=couplings)
         if snapshot.skipped_fits > last.skipped_fits and last.time is not None:
             log.warning("Fits are behind; skipping to the newest window", skipped=snapshot.skipped_fits)
 

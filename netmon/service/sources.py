@@ -90,11 +90,20 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
     """Never quotes the value, which may be a secret."""
     place = ".".join(str(step + 1) if isinstance(step, int) else step for step in error["loc"])
     if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        known = {name.rpartition(".")[2]: name for name in reversed(_names(model))}
-        guess = get_close_matches(str(error["loc"][-1]), known, 1)
-        return f"there is no setting {place!r}; " + (f"did you mean {known[guess[0]]}?" if guess else "remove it")
+        guess = _nearest([step for step in error["loc"] if isinstance(step, str)], _names(model))
+        return f"there is no setting {place!r}; " + (f"did you mean {guess}?" if guess else "remove it")
     message = error["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list, written [...]")
     return f"setting {place}: {message}" if place else message
+
+
+def _nearest(wrong: list[str], names: list[str]) -> str | None:
+    """A like name in the same section, or else the likest in any."""
+    section = ".".join(wrong[:-1])
+    for choice in ([name for name in names if name.rpartition(".")[0] == section], names):
+        known = {name.rpartition(".")[2]: name for name in reversed(choice)}
+        if guess := get_close_matches(wrong[-1], known, 1, cutoff=0.75):
+            return known[guess[0]]
+    return None
 
 
 def _names(kind: Any) -> list[str]:

@@ -74,6 +74,8 @@ def test_paths_start_from_the_files_folder(load, tmp_path):
     [
         ("peroid = '1s'", "no setting 'peroid'; did you mean period?"),
         ("topics = ['a']", "did you mean broker.topics?"),
+        ("[broker]\ntopic = 'a'", "did you mean broker.topics?"),
+        ("[broker]\nperiod = '1s'", "did you mean period?"),
         ("[broker]\npasword = 'hunter2hunter2'", "did you mean broker.password?"),
         ("[[gates]]\nsignal = 'v'\ntreshold = 1", "no setting 'gates.1.treshold'"),
         ("_env_prefix = 'X'", "no setting '_env_prefix'"),
