@@ -38,14 +38,12 @@ class Marginal:
 def marginal(moments: Moments, priors: Sequence[Floats]) -> Marginal:
     """With each block of θ drawn from N(0, its prior). The priors may be singular."""
     roots = [_root(prior) for prior in priors]
-    root, row, column = np.zeros((sum(map(len, roots)), len(moments.cross))), 0, 0
-    for block in roots:
-        root[row : row + len(block), column : column + block.shape[1]] = block
-        row, column = row + len(block), column + block.shape[1]
-    if not row:
-        return Marginal(moments.energy / 2, np.zeros(column), root)
-    fitted = posterior(np.eye(row) + root @ moments.gram @ root.T, root @ moments.cross, moments.energy)
-    return Marginal((fitted.residual + fitted.log_determinant) / 2, fitted.mean @ root, fitted.root @ root)
+    if not (rank := sum(map(len, roots))):
+        return Marginal(moments.energy / 2, np.zeros(len(moments.cross)), np.zeros((0, len(moments.cross))))
+    precision = np.eye(rank) + _block_product(roots, _block_product(roots, moments.gram).T)
+    fitted, back = posterior(precision, _block_product(roots, moments.cross), moments.energy), [r.T for r in roots]
+    cost = (fitted.residual + fitted.log_determinant) / 2
+    return Marginal(cost, _block_product(back, fitted.mean), _block_product(back, fitted.root.T).T)
 
 
 def priors_of(kernel: Kernel, hyper: Floats) -> list[Floats]:
@@ -97,3 +95,9 @@ def _root(prior: Floats) -> Floats:
     """R with RᵀR = prior, in as few rows as its rank."""
     factor, pivots, rank, _ = lapack.dpstrf(prior, tol=1e-11 * prior.diagonal().max())
     return np.triu(factor[:rank])[:, np.argsort(pivots)]
+
+
+def _block_product(blocks: Sequence[Floats], other: Floats) -> Floats:
+    """block_diag(*blocks) @ other, without multiplying by the zeros."""
+    parts = np.split(other, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
+    return np.concatenate([block @ part for block, part in zip(blocks, parts, strict=True)])
