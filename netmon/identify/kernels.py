@@ -5,6 +5,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -48,6 +49,12 @@ class Dictionary:
     gain: float = 0.8  # a shape's mean gain, in units of the two signals' fresh moves
 
 
+class _Family(NamedTuple):
+    share: float  # of the prior probability
+    weights: Floats  # within the family
+    likeness: Floats
+
+
 @cache
 def dictionary(basis: LagBasis) -> Dictionary:
     per_lag = [
@@ -61,15 +68,20 @@ def dictionary(basis: LagBasis) -> Dictionary:
     kernels /= np.trace(kernels, axis1=1, axis2=2)[:, None, None]
     kernels += _JITTER * (kernels * np.eye(basis.size) + _JITTER * kernels[-1])
 
-    lags, rings = _lags_with_dead_time(basis), _resonances(basis.span)
-    responses = np.array([*lags.values(), *rings])
+    lags, chains, rings = _lags_with_dead_time(basis), _lags_in_series(basis.span), _resonances(basis.span)
+    responses = np.array([*lags.values(), *chains, *rings])
     shapes = basis.averaged(responses / np.abs(np.fft.rfft(responses, 4 * basis.span)).max(axis=1, keepdims=True))
-    columns, settlings = np.array(list(lags)).T
-    columns = columns.astype(int)
+    columns, settlings = (np.array(each) for each in zip(*lags, strict=True))
     # Dead times are spread about evenly on a log scale.
     shares = (np.log1p(basis.widths / np.add(basis.edges[:-1], 3)) / np.bincount(columns))[columns]
-    apart = ((columns[:, None] - columns) / 2) ** 2 + (np.log(settlings[:, None] / settlings) / 1) ** 2
-    likeness = block_diag(np.eye(len(kernels)), np.exp(-apart / 2) * shares[:, None], np.ones((len(rings),) * 2))
+    apart = ((columns[:, None] - columns) / 2) ** 2 + np.log(settlings[:, None] / settlings) ** 2
+    families = [
+        _Family(0.3, np.ones(len(kernels)), np.eye(len(kernels))),
+        _Family(0.45, shares, np.exp(-apart / 2) * shares[:, None]),
+        _Family(0.12, np.ones(len(chains)), np.ones((len(chains), len(chains)))),
+        _Family(0.13, np.ones(len(rings)), np.ones((len(rings), len(rings)))),
+    ]
+    likeness = block_diag(*(family.likeness for family in families))
     return Dictionary(
         kernels=kernels,
         precisions=np.linalg.inv(kernels),
@@ -80,23 +92,25 @@ def dictionary(basis: LagBasis) -> Dictionary:
         .swapaxes(0, 1)
         .reshape(basis.size, -1),
         likeness=likeness / likeness.sum(axis=0),
-        weights=np.r_[
-            np.full(len(kernels), 0.3 / len(kernels)),
-            0.55 * shares / shares.sum(),
-            np.full(len(rings), 0.15 / len(rings)),
-        ],
+        weights=np.concatenate([family.share * family.weights / family.weights.sum() for family in families]),
     )
 
 
 def _lags_with_dead_time(basis: LagBasis) -> dict[tuple[int, float], Floats]:
-    """First-order responses by the column in which they start and their time constant; and some of two equal lags."""
+    """First-order responses by the column in which they start and their time constant."""
     lag, responses = np.arange(basis.span), {}
     for column, (start, width) in enumerate(zip(basis.edges, basis.widths, strict=False)):
         since = lag - start - width // 2
         for settling in (0.3, 2.0, 4.5, 10.0, 22.0, 50.0, 110.0, 250.0):
             if width / 4 <= settling <= min(basis.span / 2, 30 * (start + 1)):
                 responses[column, settling] = np.exp(-np.abs(since) / settling) * (since >= 0)
-    return responses | {(0, 2 * each): (lag + 0.5) * np.exp(-lag / each) for each in (1.5, 2.2, 3.3, 6.0)}
+    return responses
+
+
+def _lags_in_series(lags: int) -> list[Floats]:
+    """The S-shaped responses of two or three equal lags."""
+    ages = (np.arange(lags) + 0.5) / np.array([[1.2], [2.0], [3.2], [5.0]])
+    return [*(ages * np.exp(-ages)), *(ages**2 * np.exp(-ages))]
 
 
 def _resonances(lags: int) -> list[Floats]:

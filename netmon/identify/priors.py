@@ -74,17 +74,15 @@ class LinkPrior:
     def _doubt(self, source: int, target: int) -> float:
         """The evidence that the link would get without being there."""
         beside = self.sources.get(target, {})
-        trace = max((strength * self.sources.get(m, {}).get(source, 0.0) for m, strength in beside.items()), default=0)
-        bypass = max(
-            (self.held[m] for m in (target, *beside) if self.held[m] and self._adjacent(source, m, target)), default=0
-        )
+        trace = _BYPASS * self.held[target] * self._returns(source, target)
+        for middle, strength in beside.items():
+            through = self.sources.get(middle, {}).get(source, 0.0)
+            trace = max(trace, _TRACE * strength * through)
+            if self.held[middle] and (through or self._returns(source, middle)):
+                trace = max(trace, _BYPASS * self.held[middle])
         second = source in self.inputs and self.strongest.get(source, 0.0) > 2 * beside.get(source, 0.0)
-        traces = -self.rows[target] / 2 * math.log1p(-max(_TRACE * trace, _BYPASS * bypass))
+        traces = -self.rows[target] / 2 * math.log1p(-trace)
         return traces + _SECOND_TARGET * second + _BOTH_WANDER * (source in self.wandering and target in self.wandering)
-
-    def _adjacent(self, source: int, signal: int, target: int) -> bool:
-        """Whether the source knows something of the signal's unread values, other than as the target's own cause."""
-        return self._returns(source, signal) or (signal != target and source in self.sources.get(signal, ()))
 
 
 def _share(log_bayes_factors: Floats, count: int, expected: float, weight: float) -> float:

@@ -8,7 +8,7 @@ from netmon.identify.search import Selection
 
 _CLEAR = 2.0
 # Between these log odds a better prior could turn the verdict.
-_IN_DOUBT = (-3.0, 6.0)
+_IN_DOUBT = (-2.5, 6.0)
 # A link with less evidence than this may be standing in for a neighbour that has more than `_RIVAL` left.
 _REPLACEABLE = 30.0
 _RIVAL = -1.5
