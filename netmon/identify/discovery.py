@@ -96,11 +96,8 @@ class _Discovery:
         """
         own = self.targets[place].own
         alone, together = (self.window.design.usable_rows(channels) for channels in ([own], [own, *signals]))
-        return (
-            together
-            if _FEWEST_ROWS < np.count_nonzero(together) / max(np.count_nonzero(alone), 1) <= at_most
-            else alone
-        )
+        share = int(together.sum()) / max(int(alone.sum()), 1)
+        return together if _FEWEST_ROWS < share <= at_most else alone
 
     def _search(self, offers: dict[int, list[int]], rows: dict[int, Bools] | None = None) -> None:
         design = self.window.design
