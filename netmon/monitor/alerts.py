@@ -47,9 +47,15 @@ class Alerts:
         return any(subject == (event.source, event.target) for subject, _ in self.shelves)
 
     def fire(
-        self, alert: Alert, row: int, downstream: Callable[[list[str]], set[str]], *, displaced: bool
+        self,
+        alert: Alert,
+        row: int,
+        downstream: Callable[[list[str]], set[str]],
+        *,
+        displaced_before: bool,
+        displaced: bool,
     ) -> list[Event]:
-        """Name the alert and file it under an incident. `displaced`: its signals have left their usual range."""
+        """Name the alert and file it under an incident. Its signals may be away from usual, before or since."""
         event = alert.event
         self.raised += 1
         name = hashlib.blake2b(
@@ -64,7 +70,7 @@ class Alerts:
                 if _fell_together(i, alert)
                 or (
                     _is_timely(i, alert, displaced)
-                    and not _is_abrupt(i, alert, row)
+                    and not _is_abrupt(i, alert, row, displaced_before)
                     and event.target in downstream(i.signals)
                 )
             ),
@@ -121,14 +127,15 @@ def _is_timely(incident: Incident, alert: Alert, displaced: bool) -> bool:
     return displaced or any((alert.event.source, alert.event.target) == cause[1:] for cause in incident.causes)
 
 
-def _is_abrupt(incident: Incident, alert: Alert, row: int) -> bool:
+def _is_abrupt(incident: Incident, alert: Alert, row: int, displaced_before: bool) -> bool:
     """An effect builds up slowly, unless it touches the cause and begins with it. So this is a fault of its own."""
     ends = {alert.event.source, alert.event.target}
     if alert.event.kind != "link_lost" or any(ends == {source, target} for _, source, target in incident.causes):
         return False
-    if ends.isdisjoint(incident.signals):
-        return row - max(alert.onset, incident.onset) <= 1.5 * _ABRUPT
-    return row - alert.onset <= _ABRUPT and alert.onset - incident.onset > _EARLY
+    apart = ends.isdisjoint(incident.signals)
+    if apart and row - incident.onset <= 1.25 * _ABRUPT:
+        return True
+    return row - alert.onset <= _ABRUPT and not displaced_before and (apart or alert.onset - incident.onset > _EARLY)
 
 
 def _is_cause(incident: Incident, event: Event) -> bool:

@@ -22,7 +22,7 @@ class Bars:
     def for_plant(cls, budget: float, links: int, pairs: int) -> "Bars":
         # A third of the budget each goes to lost, changed and appeared.
         link, pair = (math.log(budget * 3 * max(tests, 1)) - _SLACK for tests in (links, pairs))
-        return cls(link, pair, math.log(budget) - _SLACK)
+        return cls(link, pair - _SLACK, math.log(budget) - _SLACK)
 
     @property
     def link_screen(self) -> float:
@@ -31,8 +31,9 @@ class Bars:
 
     @property
     def pair_screen(self) -> tuple[float, float]:
-        return SUMMARY_COLUMNS + 1.6 * self.pair, 0.95 * self.pair
+        return SUMMARY_COLUMNS + 1.2 * self.pair, 0.95 * self.pair
 
 
-# The bound is not tight, since the tests run once a block and an alert must beat its rivals too.
+# The bound is not tight, since the tests run once a block and an alert must beat its rivals too. A new link
+# must also beat its having always been there, so it gets this twice.
 _SLACK = 1.0

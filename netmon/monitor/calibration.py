@@ -42,7 +42,8 @@ def calibrated(models: list[Model], window: Window, baseline: Baseline, knowledg
             if horizon >= SHORTEST_FOR_PAIRS and len(ends := horizon_ends(horizon, start, stop, overlap=1)):
                 pairs = np.maximum(pairs, screen.pair_scores(sums, ends, horizon, pair_bars)[0].max(axis=1))
     by_link, by_loss = _inflations(links / chdtri(1, _BY_CHANCE / link_tests))
-    by_pair = _inflations(pairs - _PAIR_ALLOWANCE)
+    # Where only a few targets stray, each has a weak link that the fit missed, and a look allows for those.
+    by_pair = 1 + (_inflations(pairs - _PAIR_ALLOWANCE) - 1) * np.clip(3 * np.mean(pairs > 1) - 1, 0, 1)
     # One test's worst is a poor guide on its own, so none is trusted more than is usual for its target and the plant.
     owners, usual = screen.owners[::3], float(np.median(by_link)) if len(by_link) else 1.0
     logs = np.bincount(owners, np.log(by_link), len(by_pair)) + np.log(by_pair)

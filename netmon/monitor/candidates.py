@@ -104,7 +104,8 @@ def _responses(scene: Scene, source: str, rows: int) -> list[Candidate]:
     diagonal = np.einsum("fii->fi", moments)
     diagonal += 1e-6 * diagonal + 1e-6 * count
     moments[:, -1, -1] = np.maximum(moments[:, -1, -1], count)
-    verdicts = weigh(moments, count, dictionary(basis), np.zeros(len(forms), bool))
+    feedback = np.tile(model.weights[model.own], (len(forms), 1))
+    verdicts = weigh(moments, count, dictionary(basis), np.zeros(len(forms), bool), feedback)
     evidence, found = verdicts.log_bayes_factors - _FORM_COSTS, []
     for k in dict.fromkeys([int(np.argmax(evidence[:-1])), int(np.argmax(evidence))]):
         if not evidence[k] > _LEAST_EVIDENCE:

@@ -22,6 +22,7 @@ MARGIN = 0.3  # a gain or a speed that has moved by less than this share has not
 _SURE_MARGIN = 0.2  # and it must be sure to have moved by this much
 # A source that was an input already has appeared only if its contribution's variance grows this many times.
 _MOSTLY_NEW = 3.0
+_PIPE_WANDER = 0.1  # a pipe's gain moves with its head, so its margins are this much wider
 _NEGLIGIBLE = 0.5
 _JOINED_ODDS = -2.0  # of a link that the baseline missed, before the data
 
@@ -73,6 +74,7 @@ class Look:
         """`outcomes` are the changes that stand already. If `shaken`, one stands nearby and has moved the heads."""
         self.scene, self.outcomes, self.shaken = scene, outcomes, shaken
         self.two_way = scene.baseline.two_way(scene.model)
+        self.pipes = scene.baseline.pipes(scene.model)
         self.directions: list[Weights] = []
         self.hypotheses: list[Hypothesis] = []
         self.wobbles: list[Terms] = []
@@ -116,13 +118,18 @@ class Look:
             z, precision = evidence.along(means[best], frees[best], int(np.argmax(each[:, onset, best])), onset)
             size, error = chosen.size[0] + z * chosen.size[1], chosen.size[1] / np.sqrt(precision)
             fresh = outcome == "changed" and self.outcomes.get(sources[0]) != "changed"
-            if fresh and (abs(size) < MARGIN or abs(size) - 2 * error < _SURE_MARGIN) and error < MARGIN / 4:
+            moved = abs(size) - _PIPE_WANDER * (sources[0] in self.pipes)
+            if fresh and (moved < MARGIN or moved - 2 * error < _SURE_MARGIN) and error < MARGIN / 4:
                 continue  # a wobble, which is among the backgrounds
             # A change that has crept back is over, although no one moment may show it.
             faded = outcome == "changed" and not fresh and abs(size) < MARGIN / 2
             amounts = means[best] + z * precision / (1 + precision) * frees[best]
             shift = combined(*((amount, d) for amount, d in zip(amounts, self.directions, strict=True) if amount))
-            among_flows = outcome == "appeared" and self._among_flows(sources[0])
+            among_flows = (
+                self._among_flows(sources[0])
+                if outcome == "appeared"
+                else sources[0] in self.pipes and outcome == "lost"
+            )
             findings.append(
                 Finding(
                     sources,
@@ -142,9 +149,7 @@ class Look:
     def _among_flows(self, source: str) -> bool:
         baseline, target = self.scene.baseline, self.scene.model.target
         other = baseline.model_like(source, self.scene.model)
-        return bool(other and baseline.pipes(other) and baseline.pipes(self.scene.model)) and baseline.share_units(
-            source, target
-        )
+        return bool(other and baseline.pipes(other) and self.pipes) and baseline.share_units(source, target)
 
     def _direction(self, weights: Weights) -> int:
         self.directions.append(weights)

@@ -8,7 +8,7 @@ from netmon.model.event import Event, Kind, Severity
 from netmon.model.topology import Topology
 from netmon.monitor import wording
 from netmon.monitor.alerts import Alert, Alerts
-from netmon.monitor.baseline import Baseline, LinkKey, Model, ModelKey, Position, combined
+from netmon.monitor.baseline import BLOCK, Baseline, LinkKey, Model, ModelKey, Position, combined
 from netmon.monitor.coverage import FALLEN, RECOVERED, rows_to_notice
 from netmon.monitor.health import Ailment, Diagnosis, Health
 from netmon.monitor.learner import Learner
@@ -16,13 +16,13 @@ from netmon.monitor.revision import shifted, step_response, with_link
 from netmon.monitor.scene import Scene
 from netmon.monitor.screen import LONGEST
 from netmon.monitor.switches import explaining_position, is_recovering
+from netmon.monitor.upset import is_displaced
 from netmon.monitor.verdict import Verdict
 from netmon.monitor.watch import Watch
 from netmon.monitor.window import NEVER, Clock
 
 _SEVERITIES: dict[Kind, Severity] = {"link_lost": "critical", "link_changed": "info"}
 _SHOWN_ENERGY = 0.01  # a link that joins the baseline with less only helps to predict
-_DISPLACED = 1.5  # standard deviations
 _RETIRE_SECONDS = 86_400
 
 
@@ -262,12 +262,9 @@ class Sentry:
 
     def _fire(self, alert: Alert, row: int) -> list[Event]:
         ends = [name for name in (alert.event.source, alert.event.target) if name]
-        held = self.window.stretch(ends, max(min(alert.onset, row - 1), row - LONGEST), row).held
-        displaced = any(
-            abs(values.mean() - self.baseline.profiles[name].centre) > _DISPLACED * self.baseline.profiles[name].scale
-            for name, values in zip(ends, held, strict=True)
-        )
-        return self.alerts.fire(alert, row, self.baseline.downstream, displaced=displaced)
+        before = is_displaced(ends, self.window, self.baseline, alert.onset - 4 * BLOCK, alert.onset)
+        since = is_displaced(ends, self.window, self.baseline, max(min(alert.onset, row - 1), row - LONGEST), row)
+        return self.alerts.fire(alert, row, self.baseline.downstream, displaced_before=before, displaced=since)
 
     def _moment(self, row: int) -> str:
         return wording.moment(self.clock.time_of(row), self.config.period)

@@ -9,6 +9,7 @@ from netmon.monitor.window import Window
 
 _ROWS, _LONG = 32, 256
 _FOR_THROUGHPUT = 10.0
+_DISPLACED = 1.5  # standard deviations
 _USUAL_SHARE = 0.1
 # The evidence needed grows by this many times itself if all the neighbours, or all the sources, are out of range.
 _FOR_NEIGHBOURS, _FOR_SOURCES = 8.0, 4.0
@@ -29,6 +30,15 @@ def sternness(finding: Finding, model: Model, near: list[str], window: Window, b
     if finding.outcome == "changed" and finding.sources[0] in baseline.pipes(model) and -0.65 < finding.size < 1.5:
         stern += _FOR_THROUGHPUT * _throughput_moved(near, window, baseline, onset, row)
     return float(stern)
+
+
+def is_displaced(ends: list[str], window: Window, baseline: Baseline, start: int, stop: int) -> bool:
+    """Over these rows, is a signal far from its usual mean, or is the head between two?"""
+    profiles = [baseline.profiles[name] for name in ends]
+    shifts = window.stretch(ends, start, stop).held.mean(axis=1) - np.array([profile.centre for profile in profiles])
+    scales = np.array([profile.scale for profile in profiles])
+    head = len(ends) == 2 and baseline.share_units(*ends) and abs(shifts[0] - shifts[1]) > scales.min()
+    return bool(head or (np.abs(shifts) > _DISPLACED * scales).any())
 
 
 def _throughput_moved(near: list[str], window: Window, baseline: Baseline, start: int, stop: int) -> bool:

@@ -18,7 +18,7 @@ _NEXT_TO_NOTHING = 0.2
 _OVERWHELMING = 5.0  # with this many times the evidence needed, an alert waits no longer for its rivals to fall
 _LEAST_OWN = 1.0  # nats from a link's own end, however strong the other end's
 _SECONDS = 4.0  # nats from the far end, for its own direction of the link to be named too
-_SHARED_IN_FLOWS = 0.99  # the chance that a new link between two tanks carries both ways
+_SHARED_IN_FLOWS = 0.99  # the chance that a link between two tanks comes, or goes, both ways
 _WORTH_ASKING = 0.28  # of the evidence needed: the far end might bring the rest
 # `confidence` takes it that real changes are this many nats more common than the budget's false ones.
 _REAL_CHANGES = 3.0

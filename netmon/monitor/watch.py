@@ -27,7 +27,7 @@ _FAINT = 0.05  # a link with less energy than this may yet appear
 _SMALL_PLANT = 40  # up to this many signals, a look weighs them all as sources
 _ENERGY_HORIZON = 1024
 _SLACK = 0.08  # the screen lets a gain move by this share for nothing
-_SHORT = 24  # over a few times this many rows a source's summary is not white, and its χ² runs high
+_SHORT = 28  # over a few times this many rows a source's summary is not white, and its χ² runs high
 _RATCHET = 1.3
 _PROMISING = 0.35  # with this share of the evidence needed, a look is followed up
 

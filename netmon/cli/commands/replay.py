@@ -50,14 +50,14 @@ def command(
             events += raised
             snapshots += [monitor.snapshot()] if report else []
             report_progress(done, len(recording.values))
-    if as_json:
-        print(events_json(events))
-    else:
-        print(summary(monitor.snapshot()))
-        print_events(events, recording.period)
     if csv:
         save(csv, events_csv(events), files, encoding="utf-8-sig")
     if report:
         from netmon.publish.report import replay_report
 
         save(report, replay_report(snapshots, events, recording, files[0].name), files)
+    if as_json:
+        print(events_json(events))
+    else:
+        print(summary(monitor.snapshot()))
+        print_events(events, recording.period)
