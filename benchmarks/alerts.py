@@ -84,7 +84,7 @@ def changes(_: Path) -> None:
             raised = alerts(stream)
             delays.append(delay(stream, raised, kind))
             wrong += bursts(e.time for e in raised if e.time < CHANGE or (e.source, e.target) not in stream.changed)
-        return name, int(np.isfinite(delays).sum()), f"{np.median(delays):.0f}", wrong
+        return name, int(np.isfinite(delays).sum()), f"{np.median(delays):.0f}".replace("inf", "longer"), wrong
 
     title = f"{len(SEEDS)} streams of each kind, watched for {ROWS - CHANGE} rows after the change"
     table(title, ["Change", "Named", "Median delay, rows", "Wrong alerts"], map(measure, kinds))

@@ -105,6 +105,7 @@ class Desk:
     def _end(self, alert: Alert, message: str, how: Callable[[Alert], list[Event]]) -> list[Event]:
         if alert.event.id not in self.sentry.alerts.active:
             return []
+        self.sentry.learner.keep_from_firming(alert.event.target or "", self.row)
         return self.sentry.resolve(alert, self.row, message) + how(alert)
 
     def _accept(self, alert: Alert) -> list[Event]:

@@ -1,6 +1,6 @@
 """When to learn what: the first baseline, its firming up, and signals that are new or to be learned again."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -120,8 +120,8 @@ class Learner:
         plan.length, plan.attempt, plan.last_links = min(plan.length + more, longest), row + more, sorted(links)
         return False
 
-    def review(self, baseline: Baseline, row: int, troubled: Collection[str]) -> None:
-        """Ask for a lesson if one is due. The `troubled` signals have alerts, and are not learned unasked."""
+    def review(self, baseline: Baseline, row: int, troubled: Mapping[str, int]) -> None:
+        """Ask for a lesson if one is due. The `troubled` signals, with alerts since some row, are not learned unasked."""
         plan, start = self.plan, row - self.plan.length
         if plan.order:
             return
@@ -144,9 +144,15 @@ class Learner:
             self._order(due, start, row, row + _DELAY, baseline)
         elif plan.firming and row >= plan.firming[1] + LONGEST:
             first, last, lesson = plan.firming
+            plan.troubles += [(name, onset, row) for name, onset in troubled.items()]
             firm = [name for name, models in learned.items() if all(model.lesson == lesson for model in models)]
             self._order(
-                [name for name in firm if name not in troubled], first, last, row + _DELAY, baseline, firming=True
+                [name for name in firm if name not in troubled and plan.retry.get(name, 0) <= row],
+                first,
+                last,
+                row + _DELAY,
+                baseline,
+                firming=True,
             )
             self._plan_firming(first, last - first, lesson)
 
@@ -161,6 +167,11 @@ class Learner:
         """`learn` has changed before there was a baseline."""
         orders, self.plan = self.plan.orders, Plan.starting(self.config, first)
         self.plan.orders, self.plan.attempt = orders, max(self.plan.attempt, row)
+
+    def keep_from_firming(self, name: str, row: int) -> None:
+        """An operator has had a say on this signal, which learning it again would undo."""
+        if self.plan.firming:
+            self.plan.retry[name] = row + _FIRMING_WINDOWS * self.config.window + LONGEST
 
     def note_trouble(self, name: str, start: int, stop: int) -> None:
         if self.plan.firming:

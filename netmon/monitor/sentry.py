@@ -65,14 +65,15 @@ class Sentry:
             events += self._retire_the_departed(row)
         return events
 
-    def troubled(self) -> set[str]:
-        return {alert.event.target for alert in self.alerts.active.values() if alert.event.target}
+    def troubled(self) -> dict[str, int]:
+        """The signals that have an alert, and the row at which their first one began."""
+        return {a.event.target: a.onset for a in reversed(self.alerts.active.values()) if a.event.target}
 
     def install(self, taught: Baseline, targets: Collection[str], row: int, *, firming: bool) -> list[Event]:
         """Take in a lesson's models."""
         baseline, wanted = self.baseline, self.learner.plan.wanted
         asked_for = {name for name in targets if wanted.get(name, NEVER) <= row - self.learner.plan.length}
-        spared = (self.troubled() | wanted.keys()) - asked_for
+        spared = (self.troubled().keys() | wanted.keys()) - asked_for
         fresh = {key: model for key, model in taught.models.items() if key[0] in targets and key[0] not in spared}
         fresh = {key: m for key, m in fresh.items() if all(n in taught.profiles for n, _ in m.weights)}
         if not firming:

@@ -104,7 +104,8 @@ def _opposite(
 def _own(finding: Finding, model: Model) -> Floats:
     if finding.outcome in ("appeared", "joined"):
         return finding.evidence / model.inflation
-    if finding.outcome != "changed" and all(source in model.watched for source in finding.sources):
+    # A return is not the narrow claim that a loss is: on a link whose gain wanders, it could be one more wander.
+    if finding.outcome == "lost" and not finding.refines and all(source in model.watched for source in finding.sources):
         return finding.evidence / min(model.watched[source].loss_inflation for source in finding.sources)
     return finding.evidence / min(map(model.inflation_of, finding.sources))
 

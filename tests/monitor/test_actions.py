@@ -112,6 +112,24 @@ def test_one_area_is_learned_again_while_the_rest_stay_watched():
     assert baseline_links(rig) == LINKS - {LINK}
 
 
+def test_the_whole_plant_can_be_learned_again():
+    rig, _ = firing()
+    rig.monitor.act(Action("relearn", "*"))
+    rig.restart()
+    assert rig.feed(LOST, 4500) == []
+    assert {signal.health for signal in rig.signals.values()} == {"learning"}
+    assert rig.feed(LOST) == []
+    assert set(rig.links) == LINKS - {LINK}
+
+
+def test_firming_up_does_not_undo_a_mark_as_false():
+    values = works(9000, gains={LINK: during(9000, CHANGE, 3200)})
+    rig, alert = firing(values)
+    rig.monitor.act(Action("mark_false", alert.id))
+    assert rig.feed(values) == []
+    assert rig.links[LINK].noticed_within > 2 * (alert.time - CHANGE)
+
+
 @pytest.mark.parametrize("kind", ["accept", "mark_false"])
 @pytest.mark.parametrize("fault", [50.3, float("nan")])
 def test_an_alert_on_a_signal_can_be_ended_and_brought_back(kind, fault):
