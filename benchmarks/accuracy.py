@@ -118,7 +118,7 @@ def on_recordings(others: Peers, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=100, help="plants of each family")
-    parser.add_argument("--peer-seeds", type=int, default=5, help="how many of those the peers get")
+    parser.add_argument("--peer-seeds", type=int, default=4, help="how many of those the peers get")
     parser.add_argument("--recordings", type=Path, metavar="FOLDER")
     parser.add_argument("--lingam", type=Path, metavar="PYTHON")
     parser.add_argument("--no-peers", action="store_true")

@@ -50,7 +50,7 @@ def features(case: Case, folder: Path) -> dict[str, tuple[Callable[[], object] |
     file, report = case.save(folder / f"{len(case.names)}.csv"), ("--report", folder / "report.html")
     parquet = case.save(file.with_suffix(".parquet"))
     source, target = min(link for link in case.links if link[0] in case.inputs)
-    detect, replay = ("detect", file, "--workers", 1), ("replay", file, "--learn", LEARN)
+    detect, replay = ("detect", file), ("replay", file, "--learn", LEARN)
     return {
         "read CSV": (partial(netmon.read, file), ()),
         "read Parquet": (partial(netmon.read, parquet), ()),
@@ -83,12 +83,12 @@ def compare(names: Sequence[str], cases: Sequence[Case], folder: Path) -> None:
 
 
 def files(folder: Path) -> None:
-    cases = [tanks(0, 4000, SMALL), tanks(0, 10_000, LARGE)]
+    cases = [tanks(0, 4000, SMALL), tanks(0, 6000, LARGE)]
     compare([name for name in features(cases[0], folder) if name not in PAPER_METHODS], cases, folder)
 
 
 def methods(folder: Path) -> None:
-    compare(["detect", *PAPER_METHODS], [tanks(0, 1000, 4), tanks(0, 3000, MEDIUM)], folder)
+    compare(["detect", *PAPER_METHODS], [tanks(0, 1000, 4), tanks(0, 3000, SMALL)], folder)
 
 
 def replay(_: Path) -> None:

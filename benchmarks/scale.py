@@ -71,10 +71,18 @@ def signals(_: Path) -> None:
 
 
 def peer(_: Path) -> None:
+    """The Granger tests' cost depends on their order: AIC's choice, or the longest dead time."""
     case = process(0, ROWS, 30)
-    (((found, _), seconds),) = peers.ask(peers.granger, [case.question()])
-    row = [30, seconds, errors(case.named(found), case), f"{seconds / alone(detect, case, tiny())[1]:.0f}"]
-    table(f"statsmodels, {ROWS} rows", ["Signals", "CPU s", "Errors per true link", "Over netmon's time"], [row])
+    own = alone(detect, case, tiny())[1]
+
+    def measure(order: int | None) -> list[object]:
+        question = case.question(order=order)
+        (((found, _), seconds),) = peers.ask(peers.granger, [question])
+        label = order or f"{peers.order_of(question)}, by AIC"
+        return [label, seconds, errors(case.named(found), case), f"{seconds / own:.0f}"]
+
+    header = ["Order", "CPU s", "Errors per true link", "Over netmon's time"]
+    table(f"statsmodels, 30 signals of {ROWS} rows", header, map(measure, (None, 8)))
 
 
 def rows(folder: Path) -> None:

@@ -24,13 +24,20 @@ class Question(NamedTuple):
     pairs: list[Pair]  # the links that may exist
     lags: int = 12  # the longest that is considered
     same_row: bool = False  # whether links may also act within one row
+    order: int | None = None  # of the Granger tests' model, in place of AIC's choice
+
+
+def order_of(question: Question) -> int:
+    from statsmodels.tsa.api import VAR
+
+    return question.order or max(1, VAR(question.values).select_order(question.lags).aic)
 
 
 def granger(question: Question) -> Found:
     """statsmodels: a vector autoregression with its order by AIC, and an F test for each pair."""
     from statsmodels.tsa.api import VAR
 
-    fitted = VAR(question.values).fit(_order(question))
+    fitted = VAR(question.values).fit(order_of(question))
     return _discoveries({pair: fitted.test_causality(pair[1], pair[0]).pvalue for pair in question.pairs}), set()
 
 
@@ -40,7 +47,7 @@ def granger_by_equation(question: Question) -> Found:
     from statsmodels.tsa.tsatools import lagmat
 
     signals = question.values.shape[1]
-    past, present = lagmat(question.values, _order(question), trim="both", original="sep")
+    past, present = lagmat(question.values, order_of(question), trim="both", original="sep")
     model, p_values = OLS(present[:, 0], add_constant(past, prepend=False)), {}
     picks = np.eye(model.exog.shape[1])[:-1]
     for target in {target for _, target in question.pairs}:
@@ -56,7 +63,7 @@ def pcmci(question: Question) -> Found:
     from tigramite.independence_tests.parcorr import ParCorr
     from tigramite.pcmci import PCMCI
 
-    values, pairs, lags, same_row = question
+    values, pairs, lags, same_row, _ = question
     allowed = {signal: {} for signal in range(values.shape[1])}
     for source, target in [*pairs, *zip(allowed, allowed, strict=True)]:
         allowed[target] |= {(source, -lag): "-?>" for lag in range(1, lags + 1)}
@@ -94,12 +101,6 @@ def _answer(peer: Callable[[Question], Found], question: Question) -> tuple[Foun
     except (np.linalg.LinAlgError, ValueError) as error:
         print(f"{peer.__name__} failed: {error}", file=sys.stderr)
         return None, time.process_time() - began
-
-
-def _order(question: Question) -> int:
-    from statsmodels.tsa.api import VAR
-
-    return max(1, VAR(question.values).select_order(question.lags).aic)
 
 
 def _discoveries(p_values: dict[Pair, float]) -> set[Pair]:
