@@ -121,7 +121,7 @@ class Learner:
         return False
 
     def review(self, baseline: Baseline, row: int, troubled: Mapping[str, int]) -> None:
-        """Ask for a lesson if one is due. The `troubled` signals, with alerts since some row, are not learned unasked."""
+        """Ask for a lesson if one is due. The `troubled` signals have had alerts since some row, and are left be."""
         plan, start = self.plan, row - self.plan.length
         if plan.order:
             return

@@ -211,8 +211,10 @@ class Look:
                 mean, free = dict.fromkeys(parts, size), dict.fromkeys(parts, spread)
                 self._instead(one, "changed", weight, mean, free, (size * share, spread * share), slower in parts)
         if len(model.watched) > 1:
-            alone = self._direction(combined((1, {model.own: model.alone}), (-1, model.weights)))
-            self._instead(tuple(model.watched), "lost", 0.01, {alone: 1.0}, {alone: 0.05})
+            # It follows nothing any more: it moves as it would on its own, or it has come to rest, as a dry flow does.
+            for own in (model.alone, np.zeros_like(model.alone)):
+                alone = self._direction(combined((1, {model.own: own}), (-1, model.weights)))
+                self._instead(tuple(model.watched), "lost", 0.01, {alone: 1.0}, {alone: 0.05})
 
     def _is_new(self, candidate: Candidate) -> bool:
         had, scene = self.scene.model.weights_of(candidate.source), self.scene

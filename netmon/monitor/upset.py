@@ -23,7 +23,8 @@ def sternness(finding: Finding, model: Model, near: list[str], window: Window, b
     left = (_outside(near, window, baseline, onset - _ROWS, onset).sum() - 2) / len(near)
     stern = 1 + _FOR_NEIGHBOURS * max(0.0, left - _USUAL_SHARE)
     # Nor does a change in a link take its source out of range, unless the target acts back on it.
-    one_way = [source for source in finding.sources if source not in baseline.two_way(model)]
+    others = {source: baseline.model_like(source, model) for source in finding.sources}
+    one_way = [source for source, other in others.items() if not (other and other.weights_of(model.target))]
     if one_way and not finding.among_flows and (finding.outcome == "appeared" or len(one_way) > 1):
         stern += _FOR_SOURCES * _outside(one_way, window, baseline, onset, row).mean()
     # A new throughput moves every head, and a pipe's gain goes with the square root of its head.
