@@ -11,8 +11,12 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-import netmon
 from netmon.model.errors import NetmonError
+from netmon.model.knowledge import Knowledge
+from netmon.model.recording import Recording
+from netmon.monitor.config import MonitorConfig
+from netmon.monitor.fits import run_fit
+from netmon.monitor.monitor import Monitor
 from netmon.service import executors
 from netmon.service.workers import Workers
 from tests.support import jobs
@@ -66,8 +70,10 @@ def test_the_daemon_learns_the_same_links_on_a_cluster_and_watches_on_without_it
     daemon.start()
     gateway.teach(daemon, (first := rows(LEARN + 200)))
     assert cluster.scheduler.n_tasks
-    local = netmon.detect(first[:LEARN], [f"plant/{name}" for name in gateway.names], ["plant/pump1", "plant/pump2"])
-    assert daemon.links() == {(link.source, link.target) for link in local.links}
+    local = Monitor(MonitorConfig(learn=LEARN, knowledge=Knowledge.stated(["plant/pump1", "plant/pump2"])))
+    local.feed(Recording(tuple(f"plant/{name}" for name in gateway.names), first))
+    local.deliver(run_fit(*local.take_requests()))
+    assert daemon.links() == {(link.source, link.target) for link in local.snapshot().baseline.links}
 
     cluster.close()
     tanks.switch("valve1-3", False)

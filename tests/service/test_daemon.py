@@ -23,18 +23,18 @@ def netmon_state(*words):
 
 
 def test_a_live_run_gives_the_events_of_a_replay_and_the_topology_follows_the_plant(daemon, gateway, tanks):
-    daemon.flags += ["--window", 1000, "--every", 250]
+    daemon.flags += ["--every", 250]
     daemon.start()
     gateway.teach(daemon, normal := tanks.run(LEARN + 500))
     wait_for(lambda: daemon.links() >= VALVE)
 
     tanks.switch("valve1-3", False)
-    gateway.feed(daemon, closed := tanks.run(1500))
+    gateway.feed(daemon, closed := tanks.run(3500))
     wait_for(lambda: daemon.links("alert_active", kind="link_lost") & VALVE)
     wait_for(lambda: (links := daemon.links()) and not links & VALVE)
 
     tanks.switch("valve1-3", True)
-    gateway.feed(daemon, opened := tanks.run(1500))
+    gateway.feed(daemon, opened := tanks.run(3500))
     wait_for(lambda: daemon.links() >= VALVE and not daemon.metric("alert_active"))
 
     names = [f"plant/{name}" for name in tanks.names]
