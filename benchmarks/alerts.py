@@ -138,7 +138,7 @@ def sliding_granger(levels: Iterable[float]) -> Iterator[tuple[float, float, flo
                 fresh = (now != there) & (now != (learned < level))
                 if end > CHANGE and fresh[source, target] and not now[source, target]:
                     late, fresh[source, target] = min(late, end - CHANGE), False
-                there, times = now, times + [end] * fresh.any()
+                there, times = now, times + [end] * bool(fresh.any())
             false += bursts(times)
             delays.append(late)
         yield level, false / (len(streams) * (ROWS - LEARN)), float(np.median(delays))

@@ -24,6 +24,7 @@ def replay(
     inputs: Iterable[str] = (),
     learn: int | str | None = 3000,
     *,
+    window: int | str = MonitorConfig.window,
     budget: float | str = MonitorConfig.budget,
     gates: Iterable[Gate] = (),
     required: Iterable[Pair] = (),
@@ -33,12 +34,14 @@ def replay(
     """Learn from the first `learn` rows, watch the rest as the daemon would, and give the events.
 
     `learn` is a number of rows, a duration such as "2h", or None to learn until the evidence suffices. `budget` is how
-    many rows may pass for each false alert, or words such as "one a month".
+    many rows may pass for each false alert, or words such as "one a month". `window` is the daemon's, which bounds
+    how long learning and firming up may take.
     """
     recording = as_recording(data, names)
     config = MonitorConfig(
         period=recording.period,
         learn=None if learn is None else parse_rows(learn, recording.period),
+        window=parse_rows(window, recording.period),
         every=None,
         budget=parse_budget(budget, recording.period),
         knowledge=Knowledge.stated(inputs, None, required, forbidden),

@@ -26,6 +26,7 @@ def test_a_larger_budget_of_false_alerts_buys_an_earlier_alert():
     [
         ({"learn": 5000}, "5000 rows of the 3200"),
         ({"learn": 20}, "at least 100"),
+        ({"window": "1m"}, "window comes to 60 samples"),
         ({"inputs": ["fed"]}, "no signal named 'fed'"),
         ({"budget": "never"}, "not a budget"),
     ],

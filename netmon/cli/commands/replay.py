@@ -24,6 +24,9 @@ def command(
         str | None,
         typer.Option(metavar="SPAN", help="Samples, or a duration, to learn from.  [default: until it suffices]"),
     ] = None,
+    window: Annotated[
+        str | None, typer.Option(metavar="SPAN", help="The daemon's window, which bounds learning.  [default: 3000]")
+    ] = None,
     budget: Annotated[
         str | None,
         typer.Option(
@@ -43,7 +46,9 @@ def command(
     from netmon.monitor.monitor import Monitor
     from netmon.publish.export import events_csv, events_json
 
-    _, monitor_config = settings_for(recording, config, inputs, require, forbid, learn=learn, budget=budget)
+    _, monitor_config = settings_for(
+        recording, config, inputs, require, forbid, learn=learn, window=window, budget=budget
+    )
     monitor, events, snapshots = Monitor(monitor_config), [], []
     with progress("Replaying") as report_progress:
         for done, raised in run_through(monitor, recording, _REPORT_STEPS if report else 1):
