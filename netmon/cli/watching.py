@@ -13,8 +13,8 @@ from netmon.model.event import Event
 from netmon.model.recording import Recording
 from netmon.model.snapshot import Snapshot
 from netmon.model.text import split_names
+from netmon.monitor.alerting.wording import count, moment
 from netmon.monitor.config import MonitorConfig
-from netmon.monitor.wording import count, moment
 from netmon.service.settings import Settings, load_settings
 
 

@@ -8,8 +8,8 @@ from netmon.identify.sseh import fit_network
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
 from netmon.model.topology import Topology
-from netmon.monitor.baseline import Baseline
-from netmon.monitor.lesson import Syllabus, learn, restricted
+from netmon.monitor.learning.baseline import Baseline
+from netmon.monitor.learning.lesson import Syllabus, learn, restricted
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,18 +15,18 @@ from netmon.model.recording import Recording
 from netmon.model.snapshot import Snapshot
 from netmon.model.topology import Topology
 from netmon.monitor import state, status
-from netmon.monitor.actions import Deed, Desk
-from netmon.monitor.alerts import Alerts
-from netmon.monitor.backgrounds import LEVEL_ROWS
-from netmon.monitor.baseline import BLOCK, Baseline
+from netmon.monitor.alerting.actions import Deed, Desk
+from netmon.monitor.alerting.alerts import Alerts
+from netmon.monitor.changes.backgrounds import LEVEL_ROWS
+from netmon.monitor.changes.screen import LONGEST
 from netmon.monitor.config import MonitorConfig
 from netmon.monitor.fits import FitRequest, FitResult
-from netmon.monitor.learner import Learner, Plan
+from netmon.monitor.learning.baseline import BLOCK, Baseline
+from netmon.monitor.learning.learner import Learner, Plan
+from netmon.monitor.learning.switches import RECOVERY
 from netmon.monitor.reconcile import reconcile, start_again
-from netmon.monitor.screen import LONGEST
 from netmon.monitor.sentry import Sentry
 from netmon.monitor.state import Head, Saved
-from netmon.monitor.switches import RECOVERY
 from netmon.monitor.window import Clock, Window
 
 REVIEW = 512  # rows between the slow checks: coverage, and whether anything is to be learned

@@ -1,12 +1,12 @@
 """After a restart with another configuration: keep the models that still apply, and learn the rest again."""
 
 from netmon.model.event import Event
-from netmon.monitor.alerts import resolved
-from netmon.monitor.baseline import Model
+from netmon.monitor.alerting.alerts import resolved
 from netmon.monitor.config import MonitorConfig
+from netmon.monitor.learning.baseline import Model
+from netmon.monitor.learning.switches import given_switches, switches_of
 from netmon.monitor.sentry import Sentry
 from netmon.monitor.state import Head
-from netmon.monitor.switches import given_switches, switches_of
 from netmon.monitor.window import Clock
 
 _NAMED = 5

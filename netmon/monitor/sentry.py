@@ -6,19 +6,19 @@ from typing import cast
 
 from netmon.model.event import Event, Kind, Severity
 from netmon.model.topology import Topology
-from netmon.monitor import wording
-from netmon.monitor.alerts import Alert, Alerts
-from netmon.monitor.baseline import BLOCK, Baseline, LinkKey, Model, ModelKey, Position, combined
-from netmon.monitor.coverage import FALLEN, RECOVERED, rows_to_notice
-from netmon.monitor.health import Ailment, Diagnosis, Health
-from netmon.monitor.learner import Learner
-from netmon.monitor.revision import shifted, step_response, with_link
-from netmon.monitor.scene import Scene
-from netmon.monitor.screen import LONGEST
-from netmon.monitor.switches import explaining_position, is_recovering
-from netmon.monitor.upset import is_displaced
-from netmon.monitor.verdict import Verdict
-from netmon.monitor.watch import Watch
+from netmon.monitor.alerting import wording
+from netmon.monitor.alerting.alerts import Alert, Alerts
+from netmon.monitor.alerting.health import Ailment, Diagnosis, Health
+from netmon.monitor.changes.coverage import FALLEN, RECOVERED, rows_to_notice
+from netmon.monitor.changes.revision import shifted, step_response, with_link
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.changes.screen import LONGEST
+from netmon.monitor.changes.upset import is_displaced
+from netmon.monitor.changes.verdict import Verdict
+from netmon.monitor.changes.watch import Watch
+from netmon.monitor.learning.baseline import BLOCK, Baseline, LinkKey, Model, ModelKey, Position, combined
+from netmon.monitor.learning.learner import Learner
+from netmon.monitor.learning.switches import explaining_position, is_recovering
 from netmon.monitor.window import NEVER, Clock
 
 _SEVERITIES: dict[Kind, Severity] = {"link_lost": "critical", "link_changed": "info"}

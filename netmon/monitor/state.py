@@ -11,15 +11,15 @@ from netmon.identify.basis import LagBasis
 from netmon.model.errors import NetmonError
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
-from netmon.monitor.actions import Deed
-from netmon.monitor.alerts import Alerts
-from netmon.monitor.baseline import Baseline, Lesson, Model, ModelKey
+from netmon.monitor.alerting.actions import Deed
+from netmon.monitor.alerting.alerts import Alerts
+from netmon.monitor.alerting.health import Ailment
+from netmon.monitor.changes.watch import Attention
 from netmon.monitor.config import Gate
-from netmon.monitor.health import Ailment
-from netmon.monitor.learner import Learner, Plan
-from netmon.monitor.profile import Profile
+from netmon.monitor.learning.baseline import Baseline, Lesson, Model, ModelKey
+from netmon.monitor.learning.learner import Learner, Plan
+from netmon.monitor.learning.profile import Profile
 from netmon.monitor.sentry import Sentry
-from netmon.monitor.watch import Attention
 from netmon.monitor.window import Clock, Window
 
 VERSION = 1

@@ -5,9 +5,9 @@ from typing import cast
 
 from netmon.model.signal import SignalInfo
 from netmon.model.snapshot import Health, LinkState, LinkStatus, SignalStatus, Snapshot
-from netmon.monitor.baseline import Model
-from netmon.monitor.coverage import rows_to_notice
-from netmon.monitor.learner import Learner
+from netmon.monitor.changes.coverage import rows_to_notice
+from netmon.monitor.learning.baseline import Model
+from netmon.monitor.learning.learner import Learner
 from netmon.monitor.sentry import Sentry
 
 _NO_INFO = SignalInfo()

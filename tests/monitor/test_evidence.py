@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.stats import multivariate_normal
 
-from netmon.monitor.backgrounds import Evidence, _account_for
-from netmon.monitor.onsets import running_fit
-from netmon.monitor.scene import Scene
-from netmon.monitor.screen import Summaries
+from netmon.monitor.changes.backgrounds import Evidence, _account_for
+from netmon.monitor.changes.onsets import running_fit
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.changes.screen import Summaries
 from netmon.monitor.window import NEVER, Window
 from tests.support.watching import CHANGE, Rig, during, works
 

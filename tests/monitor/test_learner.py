@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from netmon.model.recording import Recording
-from netmon.monitor import lesson
-from netmon.monitor.profile import is_smoothed
+from netmon.monitor.learning import lesson
+from netmon.monitor.learning.profile import is_smoothed
 from netmon_sim.networks import Filter
 from tests.support.watching import CHANGE, LEARN, LINKS, NAMES, Rig, causes, during, story, works
 

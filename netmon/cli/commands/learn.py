@@ -29,10 +29,10 @@ def command(
     from netmon.api.replay import run_through
     from netmon.cli.topology import print_topology
     from netmon.cli.watching import settings_for, summary
-    from netmon.monitor.baseline import BLOCK
     from netmon.monitor.config import LEAST_ROWS
+    from netmon.monitor.learning.baseline import BLOCK
+    from netmon.monitor.learning.profile import is_smoothed
     from netmon.monitor.monitor import Monitor
-    from netmon.monitor.profile import is_smoothed
     from netmon.publish.export import topology_json
     from netmon.service.watch import store_baseline
 

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from netmon.model.arrays import Bools, Floats, Ints
-from netmon.monitor.baseline import (
+from netmon.monitor.learning.baseline import (
     BLOCK,
     Baseline,
     Input,
@@ -24,7 +24,7 @@ from netmon.monitor.baseline import (
     rows_in_regime,
     slowed,
 )
-from netmon.monitor.profile import SUMMARY_COLUMNS, Cleaner
+from netmon.monitor.learning.profile import SUMMARY_COLUMNS, Cleaner
 from netmon.monitor.window import Window
 
 HORIZONS = (16, 32, 64, 128, 256, 512, 1024, 2048)

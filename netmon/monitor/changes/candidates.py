@@ -8,11 +8,11 @@ import numpy as np
 
 from netmon.identify.evidence import weigh
 from netmon.identify.kernels import dictionary
-from netmon.monitor.baseline import Input, Weights, unit_ratio
-from netmon.monitor.onsets import running_fit
-from netmon.monitor.refit import square_root
-from netmon.monitor.scene import Scene
-from netmon.monitor.screen import HORIZONS, Summaries, summary_maps
+from netmon.monitor.changes.onsets import running_fit
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.changes.screen import HORIZONS, Summaries, summary_maps
+from netmon.monitor.learning.baseline import Input, Weights, unit_ratio
+from netmon.monitor.learning.refit import square_root
 
 _SIZE_SPREAD = 0.3  # how far a response's size may be from the one fitted
 _MOST = 3

@@ -14,12 +14,12 @@ from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
 from netmon.model.topology import InstantLink, Link, NoiseLink
-from netmon.monitor.baseline import Baseline, Lesson, Model, Position, Regime, Switch, Weights, rows_in_regime
-from netmon.monitor.calibration import calibrated
 from netmon.monitor.config import Gate
-from netmon.monitor.profile import Profile, learn_profile
-from netmon.monitor.refit import TooFewRowsError, fit_model, square_root
-from netmon.monitor.switches import find_switches, is_worth_splitting, regimes_in
+from netmon.monitor.learning.baseline import Baseline, Lesson, Model, Position, Regime, Switch, Weights, rows_in_regime
+from netmon.monitor.learning.calibration import calibrated
+from netmon.monitor.learning.profile import Profile, learn_profile
+from netmon.monitor.learning.refit import TooFewRowsError, fit_model, square_root
+from netmon.monitor.learning.switches import find_switches, is_worth_splitting, regimes_in
 from netmon.monitor.window import Window
 
 _ROWS_KEPT = 4096

@@ -9,8 +9,8 @@ from netmon.identify.basis import LagBasis
 from netmon.identify.response import link_from_response
 from netmon.model.arrays import Floats
 from netmon.model.topology import InstantLink
-from netmon.monitor.baseline import Baseline, Model, Watched, Weights, combined
-from netmon.monitor.scene import Scene
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.learning.baseline import Baseline, Model, Watched, Weights, combined
 
 
 def impulse_response(weights: Weights, source: str, target: str, basis: LagBasis, own: Floats | None = None) -> Floats:

@@ -7,15 +7,15 @@ from typing import cast
 from netmon.model.action import Action, ActionRecord
 from netmon.model.errors import NetmonError
 from netmon.model.event import Event
-from netmon.monitor import wording
-from netmon.monitor.alerts import Alert, resolved
-from netmon.monitor.baseline import BLOCK, Model, ModelKey, combined
-from netmon.monitor.health import Ailment
-from netmon.monitor.profile import RESTS_FOR_EVER, Profile
-from netmon.monitor.revision import shifted, with_link, without_link
-from netmon.monitor.screen import LONGEST
+from netmon.monitor.alerting import wording
+from netmon.monitor.alerting.alerts import Alert, resolved
+from netmon.monitor.alerting.health import Ailment
+from netmon.monitor.changes.revision import shifted, with_link, without_link
+from netmon.monitor.changes.screen import LONGEST
+from netmon.monitor.changes.watch import Change
+from netmon.monitor.learning.baseline import BLOCK, Model, ModelKey, combined
+from netmon.monitor.learning.profile import RESTS_FOR_EVER, Profile
 from netmon.monitor.sentry import Sentry
-from netmon.monitor.watch import Change
 
 ACTIONS_KEPT = 50
 LONGEST_NOTE = 1000

@@ -7,7 +7,7 @@ nothing changes, that sum takes at least B rows on average to reach B. So each o
 import math
 from dataclasses import dataclass
 
-from netmon.monitor.profile import SUMMARY_COLUMNS
+from netmon.monitor.learning.profile import SUMMARY_COLUMNS
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What silence means: how soon the loss of each link would be noticed, or why it would not be."""
 
-from netmon.monitor.baseline import BLOCK, Watched
-from netmon.monitor.screen import LONGEST
+from netmon.monitor.changes.screen import LONGEST
+from netmon.monitor.learning.baseline import BLOCK, Watched
 
 FALLEN, RECOVERED = 0.5, 0.75  # of the share of links that were watched when they were learned
 

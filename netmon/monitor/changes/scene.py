@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from netmon.model.arrays import Floats
-from netmon.monitor.baseline import Baseline, Input, Weights, block_weights, rows_in_regime, usable_rows
-from netmon.monitor.profile import Cleaner
-from netmon.monitor.screen import Subject
+from netmon.monitor.changes.screen import Subject
+from netmon.monitor.learning.baseline import Baseline, Input, Weights, block_weights, rows_in_regime, usable_rows
+from netmon.monitor.learning.profile import Cleaner
 from netmon.monitor.window import Window
 
 

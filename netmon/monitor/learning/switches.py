@@ -10,13 +10,13 @@ import numpy as np
 
 from netmon.model.arrays import Bools
 from netmon.model.knowledge import Knowledge
-from netmon.monitor.baseline import BLOCK, Baseline, Lesson, Model, Position, Regime, Switch, rows_in_regime
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.changes.screen import Subject
+from netmon.monitor.changes.verdict import Verdict
+from netmon.monitor.changes.watch import build_screen
 from netmon.monitor.config import MonitorConfig
-from netmon.monitor.profile import Profile
-from netmon.monitor.scene import Scene
-from netmon.monitor.screen import Subject
-from netmon.monitor.verdict import Verdict
-from netmon.monitor.watch import build_screen
+from netmon.monitor.learning.baseline import BLOCK, Baseline, Lesson, Model, Position, Regime, Switch, rows_in_regime
+from netmon.monitor.learning.profile import Profile
 from netmon.monitor.window import Window
 
 _SHORTEST_STAY = 100  # a signal that flips more often than this is an input, and no switch

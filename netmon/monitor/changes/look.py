@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from netmon.model.arrays import Floats
-from netmon.monitor.archive import Archive, Precedent
-from netmon.monitor.backgrounds import weigh_backgrounds
-from netmon.monitor.baseline import Weights, combined, mirrored, slowed
-from netmon.monitor.candidates import Candidate
-from netmon.monitor.onsets import Onsets, log_sum, sharpest
-from netmon.monitor.scene import Scene
+from netmon.monitor.changes.archive import Archive, Precedent
+from netmon.monitor.changes.backgrounds import weigh_backgrounds
+from netmon.monitor.changes.candidates import Candidate
+from netmon.monitor.changes.onsets import Onsets, log_sum, sharpest
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.learning.baseline import Weights, combined, mirrored, slowed
 
 # `normal` is as in the baseline. `joined` is a link that the baseline missed, but that was always there.
 Outcome = Literal["normal", "lost", "changed", "appeared", "joined"]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netmon.model.arrays import Floats
-from netmon.monitor.bars import Bars
-from netmon.monitor.baseline import Model
-from netmon.monitor.look import Finding, Outcome
-from netmon.monitor.onsets import log_sum
+from netmon.monitor.changes.bars import Bars
+from netmon.monitor.changes.look import Finding, Outcome
+from netmon.monitor.changes.onsets import log_sum
+from netmon.monitor.learning.baseline import Model
 
 _JOINED_BAR = 12.0
 # In nats: the lead over a rival that names another link, and over one that says something else of the same link.

@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from netmon.model.arrays import Bools, Floats, Ints
-from netmon.monitor.baseline import BLOCK
-from netmon.monitor.scene import Scene
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.learning.baseline import BLOCK
 
 LEVEL_ROWS = 256  # before an onset, these give the residual's level
 # In nats: calm, a step, a step and a drift, a step and other dynamics, and all of those.

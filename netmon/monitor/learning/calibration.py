@@ -7,10 +7,10 @@ from scipy.special import chdtri
 
 from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
-from netmon.monitor.baseline import BLOCK, Baseline, Model
-from netmon.monitor.profile import SUMMARY_COLUMNS
-from netmon.monitor.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Subject, horizon_ends
-from netmon.monitor.watch import build_screen
+from netmon.monitor.changes.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Subject, horizon_ends
+from netmon.monitor.changes.watch import build_screen
+from netmon.monitor.learning.baseline import BLOCK, Baseline, Model
+from netmon.monitor.learning.profile import SUMMARY_COLUMNS
 from netmon.monitor.window import Window
 
 # A plant that follows theory has this share of its bars raised, and those only a little.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from netmon.model.event import Event, Kind, Severity
-from netmon.monitor.baseline import ModelKey
+from netmon.monitor.learning.baseline import ModelKey
 
 Subject = tuple[str | None, str | None]  # source and target: each has at most one alert
 

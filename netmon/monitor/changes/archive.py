@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from netmon.model.arrays import Floats
-from netmon.monitor.baseline import BLOCK, Baseline, Input, Model, Weights, combined
-from netmon.monitor.candidates import Candidate, sized
-from netmon.monitor.scene import Scene
-from netmon.monitor.screen import Subject
+from netmon.monitor.changes.candidates import Candidate, sized
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.changes.screen import Subject
+from netmon.monitor.learning.baseline import BLOCK, Baseline, Input, Model, Weights, combined
 from netmon.monitor.window import Window
 
 

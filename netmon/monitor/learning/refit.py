@@ -7,7 +7,7 @@ import numpy as np
 from netmon.identify.basis import LagBasis
 from netmon.identify.evidence import posterior
 from netmon.model.arrays import Floats
-from netmon.monitor.baseline import (
+from netmon.monitor.learning.baseline import (
     BLOCK,
     Model,
     Regime,
@@ -17,7 +17,7 @@ from netmon.monitor.baseline import (
     rows_in_regime,
     usable_rows,
 )
-from netmon.monitor.profile import Cleaner, Profile
+from netmon.monitor.learning.profile import Cleaner, Profile
 from netmon.monitor.window import Window
 
 FEWEST_ROWS = 40

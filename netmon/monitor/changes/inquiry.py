@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from netmon.monitor.bars import Bars
-from netmon.monitor.baseline import Model, ModelKey
-from netmon.monitor.look import Finding
-from netmon.monitor.screen import LONGEST
-from netmon.monitor.verdict import Verdict, decide, seconded, worth_asking
+from netmon.monitor.changes.bars import Bars
+from netmon.monitor.changes.look import Finding
+from netmon.monitor.changes.screen import LONGEST
+from netmon.monitor.changes.verdict import Verdict, decide, seconded, worth_asking
+from netmon.monitor.learning.baseline import Model, ModelKey
 
 # Sources that a look must weigh, each with how many rows ago its link may have changed.
 Questions = dict[str, int]

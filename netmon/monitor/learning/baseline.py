@@ -8,7 +8,7 @@ import numpy as np
 from netmon.identify.basis import LagBasis
 from netmon.model.arrays import Bools, Floats
 from netmon.model.topology import InstantLink, Link, NoiseLink, Topology
-from netmon.monitor.profile import Clean, Profile
+from netmon.monitor.learning.profile import Clean, Profile
 from netmon.monitor.window import Window
 
 Input = tuple[str, bool]  # a signal, and whether it is taken one row on so that its present value counts

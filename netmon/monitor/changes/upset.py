@@ -3,8 +3,8 @@
 import numpy as np
 
 from netmon.model.arrays import Floats
-from netmon.monitor.baseline import Baseline, Model
-from netmon.monitor.look import Finding
+from netmon.monitor.changes.look import Finding
+from netmon.monitor.learning.baseline import Baseline, Model
 from netmon.monitor.window import Window
 
 _ROWS, _LONG = 32, 256

@@ -11,12 +11,12 @@ from netmon.model.arrays import Bools
 from netmon.model.knowledge import Pair
 from netmon.model.recording import Recording
 from netmon.model.snapshot import Learning
-from netmon.monitor.baseline import BLOCK, Baseline, Model, Switch
+from netmon.monitor.changes.screen import LONGEST
 from netmon.monitor.config import MonitorConfig
 from netmon.monitor.fits import FitRequest
-from netmon.monitor.lesson import Syllabus
-from netmon.monitor.screen import LONGEST
-from netmon.monitor.switches import given_switches, regimes_in, switches_of
+from netmon.monitor.learning.baseline import BLOCK, Baseline, Model, Switch
+from netmon.monitor.learning.lesson import Syllabus
+from netmon.monitor.learning.switches import given_switches, regimes_in, switches_of
 from netmon.monitor.window import NEVER, Window
 
 _FIRST_ATTEMPT = 1000

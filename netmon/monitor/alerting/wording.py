@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 from netmon.model.duration import format_duration
-from netmon.monitor.health import Ailment
-from netmon.monitor.look import Outcome
+from netmon.monitor.alerting.health import Ailment
+from netmon.monitor.changes.look import Outcome
 
 LAST_MOMENT = 2.5e11  # the calendar ends soon after
 _DATED = 1e8  # a time before 1973 counts from the start of a recording

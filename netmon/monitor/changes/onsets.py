@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netmon.model.arrays import Floats, Ints
-from netmon.monitor.baseline import BLOCK
+from netmon.monitor.learning.baseline import BLOCK
 
 _GRID = BLOCK * np.array([1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36, 48, 64, 85, 112, 148, 196, 256])
 _SHARP_ROWS = 3  # that an onset found in the data stands for

@@ -9,18 +9,27 @@ import numpy as np
 
 from netmon.model.arrays import Floats
 from netmon.model.knowledge import Knowledge
-from netmon.monitor.archive import Archive
-from netmon.monitor.backgrounds import LEVEL_ROWS
-from netmon.monitor.bars import Bars
-from netmon.monitor.baseline import BLOCK, Baseline, LinkKey, Model, ModelKey, Weights, combined, rows_in_regime
-from netmon.monitor.candidates import find_candidates
-from netmon.monitor.inquiry import Questions, inquire
-from netmon.monitor.look import Finding, Look, Outcome
-from netmon.monitor.onsets import Onsets
-from netmon.monitor.scene import Scene
-from netmon.monitor.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Screen, Subject, horizon_ends
-from netmon.monitor.upset import sternness
-from netmon.monitor.verdict import Verdict
+from netmon.monitor.changes.archive import Archive
+from netmon.monitor.changes.backgrounds import LEVEL_ROWS
+from netmon.monitor.changes.bars import Bars
+from netmon.monitor.changes.candidates import find_candidates
+from netmon.monitor.changes.inquiry import Questions, inquire
+from netmon.monitor.changes.look import Finding, Look, Outcome
+from netmon.monitor.changes.onsets import Onsets
+from netmon.monitor.changes.scene import Scene
+from netmon.monitor.changes.screen import HORIZONS, LONGEST, SHORTEST_FOR_PAIRS, Screen, Subject, horizon_ends
+from netmon.monitor.changes.upset import sternness
+from netmon.monitor.changes.verdict import Verdict
+from netmon.monitor.learning.baseline import (
+    BLOCK,
+    Baseline,
+    LinkKey,
+    Model,
+    ModelKey,
+    Weights,
+    combined,
+    rows_in_regime,
+)
 from netmon.monitor.window import Window
 
 _FAINT = 0.05  # a link with less energy than this may yet appear

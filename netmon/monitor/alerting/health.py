@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from netmon.model.arrays import Bools, Floats
-from netmon.monitor.baseline import BLOCK, Baseline
-from netmon.monitor.profile import RESTS_FOR_EVER, SWING_ROWS
-from netmon.monitor.switches import is_off
+from netmon.monitor.learning.baseline import BLOCK, Baseline
+from netmon.monitor.learning.profile import RESTS_FOR_EVER, SWING_ROWS
+from netmon.monitor.learning.switches import is_off
 from netmon.monitor.window import Window
 
 # `resting` is still or silent for a good reason: it is switched off, or the whole plant is.

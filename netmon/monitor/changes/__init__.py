@@ -1,0 +1,1 @@
+"""The sequential tests: a cheap screen of all links, then a close look at the suspects."""
