@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -103,7 +103,7 @@ def cores(folder: Path) -> None:
 
     def from_python(workers: int) -> tuple[str, float]:
         began = time.monotonic()
-        with pool(workers) as executor:
+        with ThreadPoolExecutor(workers) as executor:
             topology = case.detect(executor=executor if workers > 1 else None)
         spent = time.monotonic() - began
         return topology_json(topology), spent
@@ -117,7 +117,7 @@ def cores(folder: Path) -> None:
             (answer, one), (again, two) = way(1), way(2)
             yield [name, one, two, one / two, "yes" if answer == again else "NO"]
 
-    title = f"1000 signals, wall seconds with the workers' start; the load was {os.getloadavg()[0]:.1f} before"
+    title = f"1000 signals, wall seconds; the load was {os.getloadavg()[0]:.1f} before"
     table(title, ["From", "One core", "Two", "Ratio", "Same answer"], compare())
 
 

@@ -1,11 +1,8 @@
 """Where a large fit's jobs run: on this machine's cores, or on a Dask cluster."""
 
-import multiprocessing
 import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -17,26 +14,20 @@ _PATIENCE = 5  # seconds, for a scheduler or for its first worker
 _ATTEMPTS = 3
 
 
-class WorkerDiedError(NetmonError):
-    pass
-
-
 class _ClusterError(Exception):
     """No NetmonError until it has left the fit, which would take one for a fault of the data."""
 
 
 @contextmanager
 def open_executor(workers: int | None, cluster: str | None) -> Iterator[Executor | None]:
-    """The processes start only once a job is submitted, so a small plant pays nothing."""
+    """Cores are used by threads: numpy frees the interpreter's lock, and processes would have to be sent the rows."""
     executor: Executor | None = None
     try:
         if cluster:
             executor = Cluster(cluster)
         elif (workers := workers or cores()) > 1:
-            executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_with_parent)
+            executor = ThreadPoolExecutor(workers, "fit")
         yield executor
-    except BrokenExecutor:
-        raise WorkerDiedError("a worker died, perhaps for lack of memory; fewer --workers need less") from None
     except _ClusterError as error:
         raise NetmonError(f"the Dask cluster at {cluster} cannot be used: {error}") from None
     finally:
@@ -51,16 +42,6 @@ def cores() -> int:
 def require_dask() -> None:
     if not find_spec("distributed"):
         raise NetmonError("--dask needs Dask; install netmon with its extra, as netmon[dask]")
-
-
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -10,12 +10,12 @@ from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 from netmon.model.errors import NetmonError
-from netmon.service.executors import Cluster, WorkerDiedError, open_executor
+from netmon.service.executors import Cluster, open_executor
 
 
 class Task(NamedTuple):
     job: Callable[[Executor | None], Any]
-    processes: int = 1  # that the job may spread over
+    threads: int = 1  # that the job may spread over
     cluster: str | None = None  # a Dask scheduler, in their place
 
 
@@ -45,10 +45,8 @@ def serve() -> None:
 
 def _perform(task: Task) -> Answer:
     try:
-        with open_executor(task.processes, task.cluster) as executor:
+        with open_executor(task.threads, task.cluster) as executor:
             result = task.job(executor)
-            return Answer(result, workers=executor.size() if isinstance(executor, Cluster) else task.processes)
-    except WorkerDiedError:
-        os._exit(1)  # the daemon starts afresh, as it does when this process is killed
+            return Answer(result, workers=executor.size() if isinstance(executor, Cluster) else task.threads)
     except Exception as error:
         return Answer(error=str(error) if isinstance(error, NetmonError) else f"{type(error).__name__}: {error}")

@@ -49,10 +49,10 @@ class _WorkerHungError(_WorkerLostError):
 class Workers:
     """One job at a time. A worker that dies or hangs is replaced, and a cluster that fails is done without."""
 
-    def __init__(self, processes: int | None, cluster: str | None, timeout: float) -> None:
+    def __init__(self, threads: int | None, cluster: str | None, timeout: float) -> None:
         if cluster:
             require_dask()
-        self._processes = processes or cores()
+        self._threads = threads or cores()
         self._cluster, self._timeout = cluster, timeout
         self._cluster_problem, self._cluster_due, self._cluster_size = "", 0.0, 0
         self._process: subprocess.Popen[bytes] | None = None
@@ -63,7 +63,7 @@ class Workers:
         """Calls `job` in the worker, with an executor over which it may spread."""
         started = time.monotonic()
         try:
-            answer = await self._on_cluster(job) or await self._here(Task(job, self._processes))
+            answer = await self._on_cluster(job) or await self._here(Task(job, self._threads))
         except FitError as error:
             log.error("A fit failed; the next window will be tried", problem=str(error))
             self.failure = str(error)

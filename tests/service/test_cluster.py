@@ -38,8 +38,9 @@ async def test_a_dask_worker_that_dies_with_the_shared_data_costs_only_time(clus
     with closing(Workers(1, cluster.scheduler_address, timeout=200)) as workers:
         running = asyncio.create_task(workers.run(partial(jobs.with_shared, partial(jobs.meet, tmp_path, 2))))
         (first,) = await eventually(lambda: list(tmp_path.iterdir()))
-        os.kill(int(first.name), signal.SIGKILL)
-        assert await running == cluster.workers[0].pid != int(first.name)
+        process = int(first.name.partition("-")[0])
+        os.kill(process, signal.SIGKILL)
+        assert await running == cluster.workers[0].pid != process
         assert (workers.status.problem, workers.status.worker_restarts) == ("", 0)
 
 

@@ -56,11 +56,11 @@ async def test_a_job_that_always_kills_its_worker_is_given_up(workers):
         await workers.run(jobs.die)
 
 
-async def test_a_large_job_runs_on_several_processes_and_survives_losing_one(workers, tmp_path):
+async def test_a_large_job_runs_on_several_threads_and_survives_losing_their_process(workers, tmp_path):
     job = partial(jobs.spread, partial(jobs.meet, tmp_path, 3), 2)
     running = asyncio.create_task(workers.run(job))
     await eventually(lambda: len(list(tmp_path.iterdir())) == 2)
-    first = {int(path.name) for path in tmp_path.iterdir()}
+    first = {int(path.name.partition("-")[0]) for path in tmp_path.iterdir()}
     os.kill(min(first), signal.SIGKILL)
     assert not first & set(await running)
     assert workers.status.workers == 2

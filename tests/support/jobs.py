@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 
 
@@ -30,8 +31,8 @@ def spread(job, count, executor):
 
 
 def meet(folder, count, _index):
-    """Returns only once `count` processes run it at the same time."""
-    (folder / str(os.getpid())).touch()
+    """Returns only once it has been started `count` times, each of which leaves its process and thread behind."""
+    (folder / f"{os.getpid()}-{threading.get_native_id()}").touch()
     while len(list(folder.iterdir())) < count:
         time.sleep(0.02)
     return os.getpid()
