@@ -30,11 +30,11 @@ class LagBasis:
         """As long a past as a record of this length can tell about."""
         return cls.spanning(min(max(rows // 40, 28), rows // 8, 1000))
 
-    @property
+    @cached_property
     def span(self) -> int:
         return self.edges[-1]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.edges) - 1
 

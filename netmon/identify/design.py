@@ -96,7 +96,7 @@ class Design:
         known = (len(self._products) - len(self.trends)) // (self.basis.size + 1)
         added = self._blocks(range(known, len(self.series)), self.trends[:0])
         across = np.concatenate([added @ columns.T for columns in self._columns], axis=1)
-        self._products = np.block([[self._products, across.T], [across, added @ added.T]])
+        self._products = np.vstack([np.hstack([self._products, across.T]), np.hstack([across, added @ added.T])])
         self._columns.append(added)
         self._projected = self._project(self._products)
 
@@ -117,7 +117,7 @@ class Design:
     def _project(self, products: Floats) -> Floats:
         trends = len(self.trends)
         across = products[:trends, trends:]
-        gram = products[trends:, trends:] - across.T @ _solve_trends(products[:trends, :trends], across)
+        gram = products[trends:, trends:] - np.dot(across.T, _solve_trends(products[:trends, :trends], across))
         widths = np.r_[1, self.basis.widths]
         gram.flat[:: len(gram) + 1] += _NUGGET * self.trends.shape[1] * np.tile(widths**2, len(gram) // len(widths))
         return gram
@@ -140,4 +140,4 @@ class Design:
 
 def _solve_trends(products: Floats, across: Floats) -> Floats:
     # A gap can leave a trend without rows of its own.
-    return np.linalg.solve(products + 1e-6 * np.eye(len(products)), across).astype(float, copy=False)
+    return np.dot(np.linalg.inv(products + 1e-6 * np.eye(len(products))), across)

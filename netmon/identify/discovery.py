@@ -96,7 +96,7 @@ class _Discovery:
         """
         own = self.targets[place].own
         alone, together = (self.window.design.usable_rows(channels) for channels in ([own], [own, *signals]))
-        share = int(together.sum()) / max(int(alone.sum()), 1)
+        share = int(np.count_nonzero(together)) / max(int(np.count_nonzero(alone)), 1)
         return together if _FEWEST_ROWS < share <= at_most else alone
 
     def _search(self, offers: dict[int, list[int]], rows: dict[int, Bools] | None = None) -> None:

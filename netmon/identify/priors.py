@@ -42,6 +42,7 @@ class LinkPrior:
     def __post_init__(self) -> None:
         self.sources: dict[int, dict[int, float]] = {}  # of the clear links: target -> source -> strength
         self.strongest: dict[int, float] = {}  # source -> its strongest clear link
+        self._doubts: dict[Edge, float] = {}
         self.usual = _USUAL_SOURCES / max(self.signals - 1, 4)
         self.one_way = self.mutual = float(logit(self.usual))
 
@@ -55,6 +56,7 @@ class LinkPrior:
 
         Pipes and walls couple both ways and signal paths do not, so a link's return gets odds of its own.
         """
+        self._doubts.clear()
         self.sources, self.strongest = defaultdict(dict), {}
         for (source, target), strength in clear.items():
             self.sources[target][source] = strength
@@ -65,13 +67,18 @@ class LinkPrior:
             (mutual if self._returns(*edge) else one_way).append(evidence - self._doubt(*edge))
         returns = sum(source not in self.inputs for source, _ in clear)
         share = _share(np.array(one_way), pairs - returns, self.usual, 0.5 / self.usual)
-        self.one_way = logit(share) - _CAUTION
-        self.mutual = logit(_share(np.array(mutual), returns, share, 4)) - _CAUTION
+        self.one_way = float(logit(share)) - _CAUTION
+        self.mutual = float(logit(_share(np.array(mutual), returns, share, 4))) - _CAUTION
 
     def _returns(self, source: int, target: int) -> bool:
         return target in self.sources.get(source, ())
 
     def _doubt(self, source: int, target: int) -> float:
+        if (source, target) not in self._doubts:
+            self._doubts[source, target] = self._weigh_doubt(source, target)
+        return self._doubts[source, target]
+
+    def _weigh_doubt(self, source: int, target: int) -> float:
         """The evidence that the link would get without being there."""
         beside = self.sources.get(target, {})
         trace = _BYPASS * self.held[target] * self._returns(source, target)
@@ -89,7 +96,7 @@ def _share(log_bayes_factors: Floats, count: int, expected: float, weight: float
     """The share of real links among `count` pairs, by EM, with `weight` more pairs at the expected share."""
     share = expected
     for _ in range(8):
-        real = expit(log_bayes_factors + logit(share)).sum()
+        real = float(expit(log_bayes_factors + math.log(share / (1 - share))).sum())
         share = (real + expected * weight) / (max(count, len(log_bayes_factors)) + weight)
     return share
 

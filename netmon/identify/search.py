@@ -126,6 +126,8 @@ class _Search:
         moments[:count, :size, size] = moments[:count, size, :size] = cross[..., 0]
         moments[:count, size, size] = self.left_without
 
+        if not self.others:
+            return moments
         # Another's are a Schur complement.
         bordered = self.bordered[self.others]
         across = self.chosen_rows.take(bordered.ravel(), axis=1)
