@@ -44,6 +44,7 @@ class Trial(NamedTuple):
     target: int
     candidates: Iterable[int]  # channels
     start: Mapping[int, Floats]
+    rows: Bools | None = None  # if not the target's usual ones
 
 
 class Network:
@@ -132,9 +133,12 @@ class Network:
     def run(self, trials: Sequence[Trial]) -> list[Selection]:
         tasks = [
             Task(
-                self.own[j], {channel: self.log_odds(channel, j) for channel in candidates}, self.found[j].usable, start
+                self.own[j],
+                {channel: self.log_odds(channel, j) for channel in candidates},
+                self.found[j].usable if rows is None else rows,
+                start,
             )
-            for j, candidates, start in trials
+            for j, candidates, start, rows in trials
         ]
         if self.executor is None or self.design.shared or len(tasks) <= _TASKS_A_JOB:
             return select(self.design, self.book, tasks)

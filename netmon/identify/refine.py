@@ -68,7 +68,7 @@ def _swap_stand_ins(network: Network) -> None:
             if rivals and evidence[channel] < _REPLACEABLE and network.log_odds(channel, target) < float("inf"):
                 trials.append(Trial(target, [*(c for c in found.sources if c != channel), *rivals], found.priors))
     better: dict[int, Selection] = {}
-    for (target, _, _), swapped in zip(trials, network.run(trials), strict=True):
+    for (target, *_), swapped in zip(trials, network.run(trials), strict=True):
         if network.score(target, swapped) > network.score(target, better.get(target, network.found[target])):
             better[target] = swapped
     network.adopt(better)

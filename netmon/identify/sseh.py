@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 
 from netmon.identify.basis import LagBasis
+from netmon.identify.bypasses import drop_bypasses
 from netmon.identify.couplings import find_couplings
 from netmon.identify.network import Network, Progress
 from netmon.identify.noise import separate_noise
@@ -42,6 +43,7 @@ def fit_network(
 
 
 def _improve(network: Network, period: float) -> NetworkFit:
+    drop_bypasses(network)
     floor = misfit_floor(network.edges())
     couplings = find_couplings(network.innovations, [found.usable for found in network.found])
     directed = orient(network, couplings, floor)

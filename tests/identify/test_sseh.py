@@ -59,6 +59,17 @@ def test_missed_and_false_links_are_few(make, errors_a_plant):
     assert np.mean([len(make(seed).errors()) for seed in SEEDS]) <= errors_a_plant
 
 
+def test_a_slowly_read_tank_is_not_bypassed():
+    bypasses = 0
+    for seed in range(6):
+        simulation = Simulation(random_plant(8, seed), seed)
+        values, slow = simulation.run(4000), set(simulation.names[::3])
+        values[np.arange(4000) % 5 > 0, ::3] = np.nan
+        found = plants.directed(netmon.detect(values, simulation.names, simulation.inputs))
+        bypasses += sum(slow.isdisjoint(link) for link in found - set(simulation.links()))
+    assert bypasses <= 5
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_signal_stands_in_for_one_that_is_missing_for_long(seed):
     simulation = Simulation(preset("waterworks"), seed)
