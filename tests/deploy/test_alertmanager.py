@@ -41,6 +41,16 @@ def test_every_example_routes_alike():
     assert all(route | {"receiver": "slack"} == routes[1] for route in routes)
 
 
+async def test_an_alert_is_taken_however_the_pages_address_is_written(tmp_path):
+    pages = ["http://127.0.0.1:8765", "http://[::1]:8765", "https://plant.example/netmon", "http://plant.example/#x"]
+    with alertmanager(tmp_path, "alertmanager.yml") as url:
+        for page in pages:
+            async with delivering({"alertmanager": url}, page_url=page) as post:
+                post.send(CAUSE, replace(CAUSE, id="s", source=None), replace(CAUSE, id="n", source=None, target=None))
+                await eventually(lambda post=post: not post.stored)
+                assert (post.status.delivered, post.status.dropped) == (3, 0)
+
+
 async def test_slack_gets_one_message_for_an_incident_in_which_a_name_is_only_text(tmp_path):
     with Receiver() as slack, alertmanager(tmp_path, "slack.yml") as url:
         (tmp_path / "secrets").mkdir()

@@ -54,6 +54,7 @@ def site(tmp_path_factory):
         manager = stack.enter_context(alertmanager(folder, "slack.yml"))
         settings = (DEPLOY / "netmon.compose.toml").read_text()
         settings = settings.replace("mqtt://mosquitto:1883", broker).replace("http://alertmanager:9093", manager)
+        settings = settings.replace("public_url", "# public_url")
         renamed = f'[signals.rename]\n"plant/supply/reservoir" = {json.dumps("plant/supply/" + AWKWARD)}'
         (folder / "netmon.toml").write_text(settings + renamed)
         daemon = start_daemon(stack, folder / "state", "--config", folder / "netmon.toml")

@@ -15,6 +15,7 @@ from netmon.publish.delivery.deliveries import Deliveries
 from netmon.publish.delivery.subscription import Subscription
 
 AWKWARD = 'a "b" \\ <b>&</b>\n<!channel> @here [x](http://y) {{ .Status }} °C'
+PAGE = "http://127.0.0.1:8765"
 
 
 def an_event(id="a1", **changes):
@@ -42,10 +43,10 @@ def a_snapshot(names, parents=2, seed=0):
 class Post:
     """Deliveries with the parts that the daemon gives them, kept in memory."""
 
-    def __init__(self, subscriptions, publish):
+    def __init__(self, subscriptions, publish, page_url=PAGE):
         self.stored, self.firing, self._keys = {}, [], iter(range(10**6))
         settings = [Subscription(**{"name": f"s{number}"} | each) for number, each in enumerate(subscriptions)]
-        self.deliveries = Deliveries(settings, self, publish, lambda: self.firing, "http://127.0.0.1:8765/")
+        self.deliveries = Deliveries(settings, self, publish, lambda: self.firing, page_url)
 
     def send(self, *events):
         for event in events:
@@ -64,8 +65,8 @@ class Post:
 
 
 @asynccontextmanager
-async def delivering(*subscriptions, publish=None):
-    post = Post(subscriptions, publish)
+async def delivering(*subscriptions, publish=None, page_url=PAGE):
+    post = Post(subscriptions, publish, page_url)
     task = asyncio.create_task(post.deliveries.run())
     try:
         yield post

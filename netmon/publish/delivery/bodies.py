@@ -40,7 +40,7 @@ def alert(event: Event, page_url: str, starts: float, ends: float | None) -> Jso
         "annotations": {name: value for name, value in annotations.items() if value},
         "startsAt": _rfc3339(starts),
         "endsAt": _NOT_ENDED if ends is None else _rfc3339(ends),
-        "generatorURL": page_url + _selection(event),
+        "generatorURL": _page_of(event, page_url),
     }
 
 
@@ -65,13 +65,11 @@ def webhook_body(events: Sequence[Event], receiver: str, page_url: str) -> Json:
     }
 
 
-def _selection(event: Event) -> str:
-    """Opens the page on the event's link or signal."""
-    if event.target is None:
-        return ""
-    return "#" + urlencode(
-        {"source": event.source, "target": event.target} if event.source else {"signal": event.target}
-    )
+def _page_of(event: Event, page_url: str) -> str:
+    """Opens the page on the event's link or signal. Alertmanager refuses a fragment that follows no path."""
+    page = urlsplit(page_url)
+    chosen = {"source": event.source, "target": event.target} if event.source else {"signal": event.target}
+    return page._replace(path=page.path or "/", fragment=urlencode(chosen) if event.target else "").geturl()
 
 
 def _instance(page_url: str) -> str:

@@ -132,6 +132,8 @@ class Courier:
         try:
             await self._send([parcel.event for parcel in batch])
         except RejectedError:
+            refused = [parcel.event.id for parcel in batch]
+            log.error("The receiver will not take these alerts", subscription=self._subscription.name, dropped=refused)
             self._status = replace(self._status, dropped=self._status.dropped + len(batch))
         for parcel in batch:
             if self._queue and self._queue[0] is parcel:  # unless an overflow took it meanwhile
