@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,9 +11,13 @@ from netmon.ingest.survey import Survey
 from netmon.model.duration import format_duration
 from netmon.model.errors import NetmonError
 from netmon.model.patterns import fits
+from netmon.model.text import did_you_mean
 from netmon.publish.delivery.receivers import probe
 from netmon.publish.delivery.subscription import Subscription
+from netmon.service import store
+from netmon.service.folder import StateFolder
 from netmon.service.settings import Settings
+from netmon.service.watch import Plant
 
 _NAMES_SHOWN = 5
 
@@ -28,7 +32,8 @@ class Outcome:
 async def run_checks(settings: Settings, seconds: float) -> list[Outcome]:
     survey = discovery.start_survey(settings)
     receivers = asyncio.gather(*(_receiver(each) for each in settings.subscriptions if not each.mqtt))
-    outcomes = [Outcome("settings", "ok", "valid"), _state(settings)]
+    state, learned = _state(settings)
+    outcomes = [Outcome("settings", "ok", "valid"), state]
     try:
         await survey.listen(seconds)
     except NetmonError as error:
@@ -36,16 +41,21 @@ async def run_checks(settings: Settings, seconds: float) -> list[Outcome]:
     else:
         problem = survey.reader.problem
         detail = f"{settings.broker.address}: {problem or 'subscribed to ' + ', '.join(settings.broker.topics)}"
-        outcomes += [Outcome("broker", "failed" if problem else "ok", detail), *_signals(settings, survey)]
+        outcomes += [Outcome("broker", "failed" if problem else "ok", detail), *_signals(settings, survey, learned)]
     return outcomes + list(await receivers)
 
 
-def _state(settings: Settings) -> Outcome:
-    folder = settings.state.absolute()
+def _state(settings: Settings) -> tuple[Outcome, Sequence[str]]:
+    """Also gives the signals of the stored baseline."""
+    database = StateFolder(folder := settings.state.absolute()).database
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110 (never raises)
-    if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
-        return Outcome("state", "ok", f"{folder} can be written")
-    return Outcome("state", "failed", f"{nearest} is no folder that this user may write in; change it, or --state")
+    try:
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise NetmonError(f"{nearest} is no folder that this user may write in; change it, or --state")
+        parts = store.read(database, events=0).parts if database.exists() else {}
+    except NetmonError as error:
+        return Outcome("state", "failed", str(error)), ()
+    return Outcome("state", "ok", f"{folder} can be written"), Plant.stored_in(parts).watched
 
 
 async def _receiver(subscription: Subscription) -> Outcome:
@@ -55,7 +65,7 @@ async def _receiver(subscription: Subscription) -> Outcome:
     )
 
 
-def _signals(settings: Settings, survey: Survey) -> Iterator[Outcome]:
+def _signals(settings: Settings, survey: Survey, learned: Sequence[str]) -> Iterator[Outcome]:
     yield from (Outcome("messages", "doubt", remark) for remark in discovery.drop_remarks(survey))
     findings, period = discovery.assess(survey)
     if not findings:
@@ -67,17 +77,17 @@ def _signals(settings: Settings, survey: Survey) -> Iterator[Outcome]:
         yield Outcome("period", "doubt", f"it is {given}, but most signals come only every {found}")
 
     catalog = survey.decoder.catalog
-    pairs = [*settings.required, *settings.forbidden, *(link for gate in settings.gates for link in gate.links)]
-    named = {*settings.inputs, *(name for pair in pairs for name in pair), *(gate.signal for gate in settings.gates)}
     choice = settings.signals
     patterns = [*choice.include, *choice.rename, *(each for area in choice.areas.values() for each in area)]
     heard = {*catalog.signals, *catalog.names}
     unmatched = [pattern for pattern in patterns if pattern not in heard and not fits(pattern, *heard)]
-    for subject, complaint, names in (
-        ("names", "in the settings, but not heard", sorted(named - catalog.names)),
-        ("tag list", "listed, but not heard", sorted(catalog.tags.info.keys() - catalog.names)),
-        ("patterns", "no signal that was taken fits", unmatched),
+    for subject, complaint, expected in (
+        ("names", "in the settings, but not heard", settings.named_signals),
+        ("baseline", "learned, but not heard", set(learned)),
+        ("tag list", "listed, but not heard", set(catalog.tags.info)),
+        ("patterns", "no signal that was taken fits", set(unmatched)),
     ):
-        if names:
+        if names := sorted(expected - catalog.names):
             more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-            yield Outcome(subject, "doubt", f"{complaint}: {', '.join(names[:_NAMES_SHOWN])}{more}")
+            hint = did_you_mean(names[0], catalog.names - expected)
+            yield Outcome(subject, "doubt", f"{complaint}: {', '.join(names[:_NAMES_SHOWN])}{more}{hint}")

@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 
 from netmon.cli import commands
 from netmon.model.errors import NetmonError
+from netmon.model.text import did_you_mean
 
 
 class LazyCommands(TyperGroup):
@@ -21,6 +22,11 @@ class LazyCommands(TyperGroup):
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in (names := self.list_commands(ctx)):
+            ctx.fail(f"No such command {args[0]!r}{did_you_mean(args[0], names) or '.'}")
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in self.list_commands(ctx):
@@ -57,7 +63,7 @@ def _netmon(
 
 
 def main() -> None:
-    # Starting BLAS threads slows every command's start, and netmon spends cores on processes instead.
+    # Starting BLAS threads slows every command's start, and netmon spends cores on whole signals instead.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # collecting the libraries' objects at exit takes a sixth of a short command's time
     if isinstance(sys.stdout, io.TextIOWrapper):  # a signal's name may hold what the terminal's encoding lacks

@@ -44,7 +44,8 @@ def summary(snapshot: Snapshot) -> str:
     present = [link for link in snapshot.links if link.state == "present"]
     delays = sorted(link.noticed_within for link in present if link.noticed_within is not None)
     soon = f", half of them within {format_duration(delays[len(delays) // 2])}" if delays else ""
-    return f"{count(len(present), 'link')} in place; the loss of {len(delays)} would be noticed{soon}."
+    some = f"{len(present)} of " if len(present) < len(snapshot.links) else ""
+    return f"{some}{count(len(snapshot.links), 'link')} in place; the loss of {len(delays)} would be noticed{soon}."
 
 
 def print_events(events: Sequence[Event], period: float) -> None:

@@ -10,6 +10,7 @@ from netmon.model.arrays import Bools, Floats
 from netmon.model.errors import NetmonError
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
+from netmon.model.text import did_you_mean
 
 FEWEST_READINGS = 50
 FEWEST_MOVES = 3
@@ -66,7 +67,8 @@ def check_names(names: tuple[str, ...], knowledge: Knowledge) -> None:
         raise NetmonError(f"the link from {source!r} to {target!r} is required, but also forbidden or into an input")
     if unknown := sorted(stated.union(*knowledge.required, *knowledge.forbidden) - set(names)):
         listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-        raise NetmonError(f"there is no signal named {unknown[0]!r}; the signals are {listed}")
+        hint = did_you_mean(unknown[0], names) or f"; the signals are {listed}"
+        raise NetmonError(f"there is no signal named {unknown[0]!r}{hint}")
 
 
 def why_unusable(values: Floats) -> str | None:

@@ -5,6 +5,7 @@ import re
 
 from netmon.model.errors import NetmonError
 
+FIRST_DATE = 1e8  # a time before 1973 counts from the start of a recording, and is no date
 _UNITS = {"w": 604_800.0, "d": 86_400.0, "h": 3600.0, "min": 60.0, "m": 60.0, "s": 1.0, "ms": 0.001}
 _PART = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(ms|min|[smhdw])\s*")
 

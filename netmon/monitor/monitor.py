@@ -71,7 +71,8 @@ class Monitor:
         if not len(block.values):
             return []
         if gap := round((block.start - self._clock.time_of(window.end)) / period) if self._clock.jumps else 0:
-            window.skip(min(gap, _LONGEST_GAP) if gap > 0 else _SETBACK_GAP)
+            window.skip(skipped := min(gap, _LONGEST_GAP) if gap > 0 else _SETBACK_GAP)
+            self._surveyed += skipped  # no fit was due in an outage
         self._clock.set(window.end, block.start)
         window.append(block.names, block.values)
         return self._advance()
@@ -94,7 +95,7 @@ class Monitor:
             self._requests += 1
             self._lesson = (self._requests, order.number)
             requests.append(self._learner.request(self._requests, self._sentry.baseline if self._sentry else None))
-        if every and self._sentry and self._survey is None and (due := (self._row - self._surveyed) // every):
+        if every and self._sentry and self._survey is None and (due := (self._row - self._surveyed) // every) > 0:
             self._counts["skipped_fits"] += due - 1
             self._requests += 1
             self._survey, self._surveyed = self._requests, self._surveyed + due * every

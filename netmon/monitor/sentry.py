@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import cast
 
+from netmon.model.duration import FIRST_DATE
 from netmon.model.event import Event, Kind, Severity
 from netmon.model.topology import Topology
 from netmon.monitor.alerting import wording
@@ -256,7 +257,7 @@ class Sentry:
             target=target,
             incident="",
             message=message,
-            since=self.clock.time_of(onset),
+            since=self._time_of_onset(onset),
             severity=_SEVERITIES.get(kind, "warning"),
             area=(info.area or None) if info else None,
         )
@@ -268,4 +269,10 @@ class Sentry:
         return self.alerts.fire(alert, row, self.baseline.downstream, displaced_before=before, displaced=since)
 
     def _moment(self, row: int) -> str:
-        return wording.moment(self.clock.time_of(row), self.config.period)
+        return wording.moment(self._time_of_onset(row), self.config.period)
+
+    def _time_of_onset(self, row: int) -> float:
+        """After a baseline from a file without dates, nothing is dated earlier than the first live row."""
+        later = (time for first, time in self.clock.jumps if first > row)
+        times = [self.clock.time_of(row), *later]
+        return next((time for time in times if time > FIRST_DATE), times[0])

@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 
+from netmon.model.duration import FIRST_DATE
 from netmon.model.event import Event
 from netmon.model.topology import Topology
 
 # Some locales' spreadsheets split at semicolons or tabs, and then a cell can start in the middle of a name.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@＝＋－＠])")
-_FIRST_DATE = 1e8  # earlier times count from the start of a recording, and are no dates
 _LINK_COLUMNS = ("kind", "source", "target", "directed", "probability", "strength", "gain", "delay")
 
 
@@ -63,7 +63,7 @@ def _plain(value: object) -> object:
 
 
 def _moment(time: float) -> str | float:
-    return datetime.fromtimestamp(time, UTC).isoformat() if time >= _FIRST_DATE else time
+    return datetime.fromtimestamp(time, UTC).isoformat() if time >= FIRST_DATE else time
 
 
 def _csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:

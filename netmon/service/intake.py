@@ -41,7 +41,7 @@ class Intake:
         own_topics = [each.mqtt for each in settings.all_subscriptions if each.mqtt]
         self._decoder = Decoder(settings.signals, settings.formats, ignore=own_topics, watched=watched)
         self._aligner = Aligner(period, max(settings.signals.limit, len(self._decoder.catalog.names)))
-        self._asks_rebirth = settings.broker.sparkplug_rebirth
+        self._address, self._asks_rebirth = settings.broker.address, settings.broker.sparkplug_rebirth
         self.reader = Reader(settings.broker, self._decoder.drops)
         self.signals = SignalInfos(self._decoder.catalog)
 
@@ -98,7 +98,7 @@ class Intake:
         """Why no rows come, or nothing if they do."""
         quiet = self._last_reading is None or self._silence
         if not self.reader.connected or (quiet and self.reader.problem):
-            return str(self.reader.problem or "there is no connection to the broker yet")
+            return f"{self._address}: {self.reader.problem or 'there is no connection to the broker yet'}"
         if self._last_reading is None:
             return "no reading has come from the broker; check the topics, their format, and this user's access list"
         if self._silence:

@@ -51,7 +51,7 @@ async def open_service(settings: Settings, switchboard: Switchboard | None = Non
         page = Page(daemon, switchboard)
         page.add_routes(app)
         app.add_routes(_routes(daemon))
-        daemon.observers += [Narrator(daemon), lambda snapshot, _: page.observe(snapshot)]
+        daemon.observers += [Narrator(daemon, settings.named_signals), lambda snapshot, _: page.observe(snapshot)]
         async with server.serving(app, listener):
             yield Service(daemon, url, token)
 

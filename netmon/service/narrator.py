@@ -1,7 +1,7 @@
 """Tells the log, and systemd, what the daemon is doing."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import structlog
 
@@ -20,8 +20,9 @@ _CLOCK_JUMP = 5  # seconds
 class Narrator:
     """Call it after each of the daemon's steps, so that the watchdog is fed only while all of them go round."""
 
-    def __init__(self, daemon: Daemon) -> None:
-        self._daemon = daemon
+    def __init__(self, daemon: Daemon, named: Set[str]) -> None:
+        """`named` are the signals that the settings speak of."""
+        self._daemon, self._named = daemon, named
         self._wrong_clocks: set[str] = set()
         self._last = Snapshot()
         self._progress, self._progress_due, self._notify_due = 0.0, 0.0, 0.0
@@ -36,6 +37,8 @@ class Narrator:
         elif (baseline := snapshot.baseline) and not last.baseline:
             couplings = len(baseline.instant_links)
             log.info("Watching", signals=len(baseline.signals), links=len(baseline.links), same_sample_links=couplings)
+            if unheard := sorted(self._named - set(baseline.signals)):
+                log.warning("The settings name signals that have not been heard; check their spelling", names=unheard)
         if snapshot.skipped_fits > last.skipped_fits and last.time is not None:
             log.warning("Fits are behind; skipping to the newest window", skipped=snapshot.skipped_fits)
 

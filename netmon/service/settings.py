@@ -126,6 +126,11 @@ class Settings(BaseSettings):
         return (*self.subscriptions, *short_form)
 
     @property
+    def named_signals(self) -> set[str]:
+        pairs = [*self.required, *self.forbidden, *(link for gate in self.gates for link in gate.links)]
+        return {*self.inputs, *(name for pair in pairs for name in pair), *(gate.signal for gate in self.gates)}
+
+    @property
     def hosts(self) -> list[str]:
         """Where the server is reached: a public address means that a proxy opens it to others."""
         return [self.listen.host, *([self.public_url.host or ""] if self.public_url else [])]

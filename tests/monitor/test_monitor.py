@@ -107,6 +107,22 @@ def test_a_jump_in_time_is_a_gap(jump):
     assert 0 < events[0].time - (CHANGE - 40 + jump) < 300
 
 
+def test_no_fit_counts_as_skipped_in_an_outage():
+    rig = Rig(every=500)
+    rig.feed(VALUES, 2300, block=100)
+    rig.monitor.feed(block(2300, 2400, at=10**6))
+    rig.fit()
+    assert rig.monitor.snapshot().skipped_fits == 0
+
+
+def test_live_rows_after_a_baseline_without_dates_give_no_alert_from_1970():
+    rig, now = Rig(), 1.8e9
+    rig.feed(VALUES, 2300)
+    (event,) = rig.monitor.feed(Recording(NAMES[:-1], VALUES[1800:2200, :-1], 1.0, now))
+    assert (event.kind, event.since) == ("signal_stale", now)
+    assert "2027" in event.message
+
+
 def test_newer_or_damaged_state_is_refused():
     rig = Rig()
     rig.feed(VALUES, 2100)

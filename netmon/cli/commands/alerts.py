@@ -1,6 +1,7 @@
 """`netmon alerts`: the operator's word to a running daemon."""
 
 import json
+import math
 import sys
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
@@ -45,7 +46,12 @@ def list_alerts(
         return
     _say(_summary(status), *(f"Problem: {problem}" for problem in status["problems"]))
     for incident in found["incidents"]:
-        _say("", f"Incident {incident['id']}", *(line for alert in incident["alerts"] for line in _alert_lines(alert)))
+        # An alert that an undo has put back is in its incident once for each time that it fired.
+        latest = {
+            each["id"]: each for each in sorted(incident["alerts"], key=lambda each: each["resolved"] or math.inf)
+        }
+        alerts = [each for each in incident["alerts"] if each is latest[each["id"]]]
+        _say("", f"Incident {incident['id']}", *(line for alert in alerts for line in _alert_lines(alert)))
     if found["actions"]:
         _say("", "Actions", *map(_action_line, found["actions"]))
 
@@ -150,12 +156,12 @@ def _summary(status: dict[str, Any]) -> str:
     return f"Watching {share:.0%} of the links among {status['signals']} signals. Alerts firing: {status['alerts']}"
 
 
-def _alert_lines(alert: dict[str, Any]) -> tuple[str, str]:
+def _alert_lines(alert: dict[str, Any]) -> list[str]:
     facts = [alert["id"], alert["kind"], alert["severity"], f"since {_local(alert['since'])}"]
     facts += ["knock-on"] if alert["knock_on"] else []
     facts += ["shelved"] if alert["shelved"] else []
-    facts += [] if _is_open(alert) else [f"resolved {_local(alert['resolved'])}"]
-    return "  " + "  ".join(facts), f"    {alert['message']}"
+    ending = [] if _is_open(alert) else [f"    Ended {_local(alert['resolved'])}: {alert['resolution']}"]
+    return ["  " + "  ".join(facts), f"    {alert['message']}", *ending]
 
 
 def _action_line(record: dict[str, Any]) -> str:

@@ -38,8 +38,10 @@ def command(
 
     duration = parse_duration(seconds)
     settings = load_settings(config, {"broker": {"url": broker, "topics": topics or None}})
-    if write and (write.exists() or not write.parent.is_dir()):
-        raise NetmonError(f"{write} exists already, or its folder does not; give --write the name of a new file")
+    if write and write.exists():
+        raise NetmonError(f"{write} exists already; give --write the name of a new file")
+    if write and not write.parent.is_dir():
+        raise NetmonError(f"there is no folder {write.parent}; give --write a file in one that exists")
     configure_logs("error", settings.secrets())
     survey = discovery.start_survey(settings)
     notes = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)

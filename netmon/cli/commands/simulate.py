@@ -58,6 +58,8 @@ def command(
         raise NetmonError("give --broker or --output, not both")
     if not speed > 0:
         raise NetmonError("--speed must be above zero")
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".tsv", ".gz"):
+        raise NetmonError(f"the simulator writes only CSV; name the file {output.with_suffix('.csv')}")
     try:
         chosen = _choose_plant(plant, tanks, loops, seed)
         simulation = Simulation(chosen, seed, [_parse_scenario(text, chosen.period) for text in scenario or ()])

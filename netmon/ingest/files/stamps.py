@@ -10,6 +10,7 @@ from netmon.ingest.files.numbers import Numbers
 from netmon.ingest.files.options import DateOrder, ReadOptions
 from netmon.ingest.files.sheet import Sheet
 from netmon.model.arrays import Floats
+from netmon.model.duration import FIRST_DATE
 
 DAY = 86_400
 _EXCEL_EPOCH = -25_569 * DAY
@@ -71,7 +72,7 @@ def _from_numbers(numbers: pl.Series, name: str) -> tuple[Floats, bool]:
             seconds = values * DAY + _EXCEL_EPOCH
             return np.round(seconds, 0 if step * DAY > 0.9 else 3), True
     since_1970 = known.size > 0 and np.quantile(known, 0.01) > size / 2
-    return values / next((unit for unit in (1e9, 1e6, 1e3) if since_1970 and size > 1e8 * unit), 1), False
+    return values / next((unit for unit in (1e9, 1e6, 1e3) if since_1970 and size > FIRST_DATE * unit), 1), False
 
 
 def _unwrapped(seconds: Floats, cycle: float) -> Floats:

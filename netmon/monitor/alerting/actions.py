@@ -7,6 +7,7 @@ from typing import cast
 from netmon.model.action import Action, ActionRecord
 from netmon.model.errors import NetmonError
 from netmon.model.event import Event
+from netmon.model.text import did_you_mean
 from netmon.monitor.alerting import wording
 from netmon.monitor.alerting.alerts import Alert, resolved
 from netmon.monitor.alerting.health import Ailment
@@ -79,8 +80,10 @@ class Desk:
             name for name, info in infos.items() if subject in ("*", name) or (info and info.area == subject != "")
         ]
         if not names:
-            areas = ", ".join(sorted({info.area for info in infos.values() if info and info.area})[:20]) or "none"
-            raise NetmonError(f"{subject!r} is no area and no signal (areas: {areas}); '*' stands for the whole plant")
+            areas = sorted({info.area for info in infos.values() if info and info.area})
+            listed = ", ".join(areas[:20]) or "none are set under [signals.areas]"
+            hint = did_you_mean(subject, [*areas, *infos]) or "; '*' stands for the whole plant"
+            raise NetmonError(f"{subject!r} is no area and no signal (areas: {listed}){hint}")
         return names
 
     def _touched_by(self, alerts: list[Alert]) -> list[str]:

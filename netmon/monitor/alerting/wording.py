@@ -2,12 +2,11 @@
 
 from datetime import UTC, datetime
 
-from netmon.model.duration import format_duration
+from netmon.model.duration import FIRST_DATE, format_duration
 from netmon.monitor.alerting.health import Ailment
 from netmon.monitor.changes.look import Outcome
 
 LAST_MOMENT = 2.5e11  # the calendar ends soon after
-_DATED = 1e8  # a time before 1973 counts from the start of a recording
 
 
 def count(number: int, thing: str) -> str:
@@ -15,7 +14,7 @@ def count(number: int, thing: str) -> str:
 
 
 def moment(time: float, period: float) -> str:
-    if not _DATED < time < LAST_MOMENT:
+    if not FIRST_DATE < time < LAST_MOMENT:
         return f"row {time:.0f}" if period == 1 else f"{format_duration(max(time, 0))} from the start"
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC" if period < 60 else "%Y-%m-%d %H:%M UTC")
 

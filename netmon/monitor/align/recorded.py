@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from netmon.model.arrays import Floats, Ints
-from netmon.model.duration import format_duration
+from netmon.model.duration import FIRST_DATE, format_duration
 from netmon.model.errors import NetmonError
 from netmon.model.recording import Recording
 from netmon.model.table import Table
@@ -66,7 +66,7 @@ def _near(period: float, step: float, within: float = 0.02) -> bool:
 
 
 def _when(time: float, among: Floats) -> str:
-    dated = abs(among[len(among) // 2]) > 1e8
+    dated = abs(among[len(among) // 2]) > FIRST_DATE
     return str(np.datetime64(int(time), "s")) if dated else f"{time:g} s"
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import datetime
 
 import pytest
@@ -38,18 +39,22 @@ def test_an_operator_answers_an_incident_in_each_way_and_takes_it_back(tmp_path,
             assert "Alerts firing: 0" in listed
             assert ("Incident" in listed) == ("  shelved" in listed) == (answer[0] == "shelve")
             assert "Note: [red]planned\\x1b[2J" in listed
-            assert "Incident" in alerts(state, "list", "--all")
+            ended = re.findall(r"Ended .*: (Accepted|Marked false)", alerts(state, "list", "--all"))
+            assert bool(ended) == (answer[0] != "shelve")
             alerts(state, *said.partition("netmon alerts ")[2].split())
             listed = alerts(state, "list")
             assert f"Incident {incident['id']}" in listed
             assert "Actions" not in listed
             assert "  shelved" not in listed
 
+        assert alerts(state, "list", "--all").count(incident["alerts"][0]["id"]) == 1
         found = alerts(state, "list", "--all", "--json")
         brief, dated = (each["action"]["until"] for each in found["actions"] if each["action"]["kind"] == "shelve")
         assert brief - found["status"]["time"] == pytest.approx(8 * 3600, abs=20)  # the plant's clock is a day behind
         assert dated == datetime(2100, 5, 1, 7).timestamp()
         assert alerts(state, "relearn", "plant/supply/reservoir", "--json")["action"]["kind"] == "relearn"
+        with pytest.raises(NetmonError, match="did you mean 'plant/supply/reservoir'"):
+            alerts(state, "relearn", "plant/supply/resevoir")
         with pytest.raises(NetmonError, match="nonesuch"):
             alerts(state, "accept", "nonesuch")
         with pytest.raises(NetmonError, match="'8' is not a time"):

@@ -25,7 +25,7 @@ def netmon(tmp_path):
 
 def test_replay_says_what_is_watched_and_what_happened(netmon, tmp_path):
     text = netmon("replay", "--learn", 2000, "--csv", tmp_path / "a.csv", "--report", tmp_path / "a.html").stdout
-    assert text.startswith("3 links in place; the loss of 3 would be noticed")
+    assert text.startswith("3 of 4 links in place; the loss of 3 would be noticed")
     for written in (text, (tmp_path / "a.csv").read_text(), (tmp_path / "a.html").read_text()):
         assert "[red]level has stopped following flow" in written
 

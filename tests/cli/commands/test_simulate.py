@@ -65,6 +65,7 @@ async def test_a_broker_gets_each_reading_paced_and_stamped(mosquitto):
         ("--scenario valve_closes@5000", "raise --rows"),
         ("--speed 0", "above zero"),
         ("-o absent/rows.csv", "cannot write absent/rows.csv"),
+        ("-o rows.xlsx", "writes only CSV"),
         ("--broker {url} -o rows.csv", "not both"),
         ("--broker {url} --topic plant/#", "plain prefix"),
         ("--broker {url}", "cannot publish to mqtt://127.0.0.1"),
