@@ -33,7 +33,7 @@ def test_a_working_configuration_passes_with_its_doubts_and_alerts_nobody(mosqui
 
 def test_a_baseline_under_other_names_is_a_doubt(mosquitto, tmp_path):
     history = tmp_path / "history.csv"
-    history.write_text(netmon("simulate", "three_tanks", "--rows", 500).stdout.replace("level1", "Tank/level", 1))
+    history.write_text(netmon("simulate", "three_tanks", "--rows", 500).stdout.replace("level1", "/tank/level", 1))
     netmon("learn", history, "--state", tmp_path / "state")
     with chatter(mosquitto.port):
         done = netmon("check", "--broker", mosquitto.url, "--state", tmp_path / "state", "--seconds", 1)
