@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby
 
 import numpy as np
 
@@ -46,8 +46,11 @@ class LagBasis:
         """(..., rows) to (..., columns, rows). Each row sees only earlier rows, and `before` ahead of the first."""
         sums, rows = self._running_sums(series, before), series.shape[-1]
         columns = np.empty((*series.shape[:-1], self.size, rows)) if out is None else out
-        for column, (near, far) in enumerate(pairwise(self.span - edge for edge in self.edges)):
-            np.subtract(sums[..., near : near + rows], sums[..., far : far + rows], out=columns[..., column, :])
+        # In this view, `older[..., lag, :]` is the sum of all that lies more than `lag` rows back.
+        step, shape = sums.itemsize, (*sums.shape[:-1], self.span + 1, rows)
+        older: Floats = np.ndarray(shape, float, sums, self.span * step, (*sums.strides[:-1], -step, step))
+        for place, near, far in self._runs:
+            np.subtract(older[..., near, :], older[..., far, :], out=columns[..., place, :])
         return columns
 
     def features_at(self, series: Floats, rows: Ints, before: Floats | float = 0.0) -> Floats:
@@ -62,6 +65,17 @@ class LagBasis:
     def averaged(self, per_lag: Floats) -> Floats:
         """The column weights nearest to an impulse response over the lags 1 to `span`."""
         return np.add.reduceat(per_lag, self.edges[:-1], axis=-1) / self.widths
+
+    @cached_property
+    def _runs(self) -> list[tuple[slice, slice, slice]]:
+        """Columns of one width are made in one call: their places, and their near and far edges."""
+        runs, first = [], 0
+        for width, alike in groupby(self.widths.tolist()):
+            last = first + len(list(alike))
+            near, far = self.edges[first], self.edges[last]
+            runs.append((slice(first, last), slice(near, far, width), slice(near + width, far + 1, width)))
+            first = last
+        return runs
 
     def _running_sums(self, series: Floats, before: Floats | float) -> Floats:
         padded = np.empty((*series.shape[:-1], self.span + 1 + series.shape[-1]))

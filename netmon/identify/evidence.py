@@ -4,7 +4,9 @@ With y = Φθ + e, e ~ N(0, σ²I) and θ ~ N(0, σ²Λ⁻¹), the rows × rows 
 yᵀV⁻¹y and det V follow from A = ΦᵀΦ + Λ by the matrix inversion and determinant lemmas.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,8 @@ _KERNEL_SCALES = np.array([0.7, 2.1, 6.3])
 _SHAPE_SCALES = np.array([0.4, 1.2, 3.6])
 # A shape is never exactly right: this much of the broadest kernel goes with it.
 _SHAPE_SLACK = 0.02
+
+identity = cache(np.identity)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,14 @@ def posterior(normal: Floats, cross: Floats, energy: float) -> Posterior:
     root = lapack.dtrtri(factor, lower=True)[0]
     explained = root @ cross
     return Posterior(explained @ root, root, energy - explained @ explained, 2 * np.log(factor.diagonal()).sum())
+
+
+def invert(blocks: Floats) -> tuple[Floats, float]:
+    """A few small covariances' inverses, and the sum of their log determinants. numpy's calls would cost more."""
+    factors, inverses, failed = zip(*(lapack.dposv(block, identity(len(block))) for block in blocks), strict=True)
+    if any(failed):
+        raise np.linalg.LinAlgError("a covariance is not positive definite")
+    return np.array(inverses), 2 * np.log([factor.diagonal() for factor in factors]).sum()
 
 
 class Verdicts(NamedTuple):
@@ -65,8 +77,8 @@ def weigh(
     """
     size = moments.shape[-1] - 1
     feedback = np.tile(0.7 * np.eye(1, size), (len(moments), 1)) if feedback is None else feedback
-    filters = np.eye(size) - (feedback @ book.products).reshape(-1, size, size)
-    each = _Candidates(moments, np.broadcast_to(rows, len(moments))[:, None], book, own, filters)
+    filters = identity(size) - (feedback @ book.products).reshape(-1, size, size)
+    each = _Candidates(moments, np.full(len(moments), rows)[:, None], book, own, filters)
     kernel_scales, by_kernel = each.by_kernel()
     shape_scales, by_shape = each.by_shape()
     best = np.maximum(by_kernel.max(axis=(1, 2)), by_shape.max(axis=(1, 2)))
@@ -89,7 +101,7 @@ def weigh(
     return Verdicts(
         log_bayes_factors=best + np.log(total / np.where(each.serious, 1, book.weights[kernels:].sum())),
         forms=forms / total[:, None],
-        sizes=np.stack([sizes, gains], axis=1) / total[:, None],
+        sizes=(np.array([sizes, gains]) / total).T,
         priors=priors / total[:, None, None],
     )
 
@@ -110,57 +122,54 @@ class _Candidates:
         self.shape_fit = (np.matvec(filters, cross) @ book.shapes.T) ** 2 / (self.shape_reach * rows * self.energy)
 
         broadest = self.kernel_reach[:, -1:]
-        _, loose_left = _with_prior(moments, book.precisions[-1] * (1e-5 * broadest[..., None]))
-        loose_fit, best_fit = self.energy / loose_left[:, None] - 1, self.shape_fit.max(axis=1, keepdims=True)
+        loose_left = _pivots(moments, book.precisions[-1], 1e-5 * broadest[:, 0])[:, -1:] ** 2
+        loose_fit, best_fit = self.energy / loose_left - 1, self.shape_fit.max(axis=1, keepdims=True)
         self.apparent = np.sqrt(np.maximum(np.maximum(loose_fit - 2 * size / rows, best_fit), 30 / rows))
         # The kernels cost the most, so a candidate that fits no better than chance is judged by the shapes alone.
         self.serious = own | ((rows * loose_fit > size + 1.5 * np.sqrt(2 * size)) | (rows * best_fit > 6))[:, 0]
         # A source that swings widely, for the size of its fresh moves, would make a larger link of the same gain.
         fresh = np.linalg.cholesky(moments[:, :4, :4])[:, -1:, -1] ** 2 / rows
-        self.swing = np.where(own[:, None], 1.0, np.clip(np.sqrt(broadest / (3 * fresh)), 0.3, 3.0))
-        self.unit_size = np.clip(np.sqrt(self.shape_reach / fresh), 0.02, 3.0)  # λ of each shape at a gain of one
+        self.swing = np.where(own[:, None], 1.0, np.sqrt(broadest / (3 * fresh)).clip(0.3, 3.0))
+        self.unit_size = np.sqrt(self.shape_reach / fresh).clip(0.02, 3.0)  # λ of each shape at a gain of one
 
     def by_shape(self) -> tuple[Floats, Floats]:
         scales = self.apparent * _SHAPE_SCALES
         spread = self.rows * scales**2
         logs = np.log1p(-(spread / (1 + spread))[..., None] * self.shape_fit[:, None])
         logs *= -self.rows[..., None] / 2
-        logs += (
-            _log_mass(scales[..., None] / (self.book.gain * self.unit_size[:, None])) - np.log1p(spread)[..., None] / 2
-        )
-        logs += np.log(self.book.weights[len(self.book.kernels) :])
+        logs += _log_mass(scales[..., None], self.book.gain * self.unit_size[:, None])
+        logs += np.log(self.book.weights[len(self.book.kernels) :]) - np.log1p(spread)[..., None] / 2
         logs[self.own] = -np.inf
         return scales, logs
 
     def by_kernel(self) -> tuple[Floats, Floats]:
         book, some = self.book, self.serious
         # A strong link's weights can be much larger than their effect, where they take differences of a slow source.
-        scales = self.apparent * np.clip(2 * self.apparent, 1, 3) * _KERNEL_SCALES
+        scales = self.apparent * (2 * self.apparent).clip(1, 3) * _KERNEL_SCALES
         variance = scales[some, :, None] ** 2 / self.kernel_reach[some, None]
-        log_det, left = _with_prior(self.moments[some, None, None], book.precisions / variance[..., None, None])
-        log_det += book.kernels.shape[1] * np.log(variance) + book.log_determinants
+        log_pivots = np.log(_pivots(self.moments[some, None, None], book.precisions, 1 / variance))
+        log_det = 2 * log_pivots[..., :-1].sum(axis=-1) + book.kernels.shape[1] * np.log(variance)
+        log_left = 2 * log_pivots[..., -1] - np.log(self.energy[some, None])
         logs = np.full((*scales.shape, len(book.kernels)), -np.inf)
-        logs[some] = -(log_det + self.rows[some, None] * np.log(left / self.energy[some, None])) / 2
+        logs[some] = -(log_det + book.log_determinants + self.rows[some, None] * log_left) / 2
         logs += (
-            _log_mass(scales / (book.size * self.swing))[..., None]
+            _log_mass(scales, book.size * self.swing)[..., None]
             + np.log(book.weights[: len(book.kernels)]) * ~self.own[:, None, None]
         )
         return scales, logs
 
 
-def _log_mass(relative: Floats) -> Floats:
-    """λ's prior mass around each point of a grid whose steps are a factor of about e, from λ over its mean.
+def _log_mass(scales: Floats, mean: Floats) -> Floats:
+    """λ's prior mass around each point of a grid whose steps are a factor of about e.
 
     [R] (4.8) is exponential. This is the sum of three exponentials, of the same mean: a link of no size is no link.
     """
-    capped = np.minimum(relative, _FLAT_FROM)
-    return 3 * (np.log(3 * capped) - capped) - np.log(2)
+    log_capped = np.minimum(np.log(scales) - np.log(mean), math.log(_FLAT_FROM))
+    return 3 * (log_capped - np.minimum(scales / mean, _FLAT_FROM)) + math.log(27 / 2)
 
 
-def _with_prior(moments: Floats, precision: Floats) -> tuple[Floats, Floats]:
-    """log det A and σ² yᵀV⁻¹y, both from one Cholesky factor of A bordered with the target."""
-    bordered = np.zeros((*precision.shape[:-2], *moments.shape[-2:]))
-    bordered[..., :-1, :-1] = precision
+def _pivots(moments: Floats, precision: Floats, scale: Floats) -> Floats:
+    """Of the Cholesky factor of A bordered with the target. Squared, the last is σ² yᵀV⁻¹y and the rest give det A."""
+    bordered = precision * scale[..., None, None]
     bordered += moments
-    pivots = np.linalg.cholesky(bordered).diagonal(axis1=-2, axis2=-1)
-    return 2 * np.log(pivots[..., :-1]).sum(axis=-1), pivots[..., -1] ** 2
+    return np.asarray(np.linalg.cholesky(bordered), float).diagonal(axis1=-2, axis2=-1)

@@ -38,7 +38,7 @@ class Dictionary:
     """
 
     kernels: Floats  # kernels × columns × columns
-    precisions: Floats  # their inverses
+    precisions: Floats  # their inverses, bordered with zeros for the target
     log_determinants: Floats
     shapes: Floats  # shapes × columns
     shape_kernels: Floats  # shapes × columns²: each shape's outer product
@@ -84,7 +84,7 @@ def dictionary(basis: LagBasis) -> Dictionary:
     likeness = block_diag(*(family.likeness for family in families))
     return Dictionary(
         kernels=kernels,
-        precisions=np.linalg.inv(kernels),
+        precisions=np.pad(np.linalg.inv(kernels), ((0, 0), (0, 1), (0, 1))),
         log_determinants=np.linalg.slogdet(kernels).logabsdet,
         shapes=shapes,
         shape_kernels=np.einsum("ai,aj->aij", shapes, shapes).reshape(len(shapes), -1),

@@ -17,7 +17,7 @@ _MARGIN_ONE = 6.0
 _CLEAR_WIN = 8.0
 # Where this much evidence of cancelling is due and none is seen, the link is real.
 _PASSED_ON = 40.0
-# For a link with this much evidence, the faintest hint of a return is followed up.
+# For a link with this much evidence, even a faint hint of a return is followed up.
 _MARKED = 25.0
 # Where the innovations do this much worse than the link, the pair's other end is not tried.
 _LOST = -10.0
@@ -67,7 +67,7 @@ class _Sources:
         for k, j in sorted(self.network.edges(), key=lambda edge: -self.of[edge[1]][edge[0]]):
             forth, back = (self.network.found[b].log_bayes_factors.get(a, -np.inf) for a, b in ((k, j), (j, k)))
             cancels = not self.of[k].keys().isdisjoint(self.of[j])
-            returns = back > (-1.5 if forth > _MARKED else 1.0) and not self.is_real(j, k)
+            returns = back > (-0.5 if forth > _MARKED else 1.0) and not self.is_real(j, k)
             if (cancels or returns) and k not in self.network.inputs and not self.is_real(k, j):
                 ends[frozenset((k, j))] = k, j
         return list(ends.values())

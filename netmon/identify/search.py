@@ -8,14 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from netmon.identify.design import Design
-from netmon.identify.evidence import Posterior, Verdicts, posterior, weigh
+from netmon.identify.evidence import Posterior, Verdicts, identity, invert, posterior, weigh
 from netmon.identify.kernels import Dictionary
 from netmon.model.arrays import Bools, Floats
 
 MOST_SOURCES = 8
-# A search ends once tuning the priors again gains fewer nats than this.
-_SETTLED = 3.0
-_MOST_RETUNES = 4
 # A prior fitted to the data flatters the evidence by about this many nats.
 _TUNING_COST = 2.0
 # Of what its own past leaves of a signal, this share counts as noise even where a formula gives it exactly.
@@ -100,14 +97,13 @@ class _Search:
         self.gram, self.past, self.rows, self.target = moments.gram, moments.past, moments.rows, moments.present[0]
         self.bordered = np.concatenate([self.past, np.full((len(self.past), 1), self.target)], axis=1)
         self.alone = self.gram.take(self.bordered[:, :, None] * len(self.gram) + self.bordered[:, None, :])
-        own_left = np.linalg.cholesky(self.alone[0])[-1, -1] ** 2
+        own_left = 1 / invert(self.alone[:1])[0][0, -1, -1]
         self.alone[:, -1, -1] += _LEAST_NOISE * own_left
 
         loose = (book.kernels[0] + 0.1 * book.kernels[-1]) * self.rows / own_left
         start = {task.own: loose, **task.start}
         self.chosen = [self.channels.index(channel) for channel in start if channel in self.channels]
         self.drops: Counter[int] = Counter()
-        self.retunes = 0
         self.result: Selection | None = None
         self._fit(np.array([start[self.channels[slot]] for slot in self.chosen]))
 
@@ -119,20 +115,20 @@ class _Search:
 
         # A chosen channel's are its posterior with its prior divided out.
         roots, means = self.fitted.root.T.reshape(count, size, -1), self.fitted.mean.reshape(count, size, 1)
-        precision = np.linalg.inv(roots @ roots.transpose(0, 2, 1))
+        precision = invert(roots @ roots.mT)[0]
         cross = precision @ means
         self.left_without = self.fitted.residual + (cross * means).sum(axis=(1, 2))
-        moments[:count, :size, :size] = precision * (1 + _ROUNDING * np.eye(size)) - self.precisions
+        moments[:count, :size, :size] = precision * (1 + _ROUNDING * identity(size)) - self.precisions
         moments[:count, :size, size] = moments[:count, size, :size] = cross[..., 0]
         moments[:count, size, size] = self.left_without
 
         if not self.others:
             return moments
         # Another's are a Schur complement.
-        bordered = self.bordered[self.others]
+        bordered = self.bordered.take(self.others, axis=0)
         across = self.chosen_rows.take(bordered.ravel(), axis=1)
         explained = (across.T @ self.fitted.root.T).reshape(*bordered.shape, len(across))
-        moments[count:] = self.alone[self.others] - explained @ explained.transpose(0, 2, 1)
+        moments[count:] = self.alone.take(self.others, axis=0) - explained @ explained.transpose(0, 2, 1)
         return moments
 
     def move(self, verdicts: Verdicts) -> None:
@@ -151,13 +147,10 @@ class _Search:
         elif best is not None and odds[best] > 0 and (count <= MOST_SOURCES or odds[best] == np.inf):
             kept.append(best)
 
-        before, strengths = self.log_evidence, 1 - self.fitted.residual / self.left_without
+        strengths = 1 - self.fitted.residual / self.left_without
         self.chosen = [slots[place] for place in kept]
-        self._fit(verdicts.priors[kept])
-        if len(kept) != count:
-            return
-        self.retunes += 1
-        if self.log_evidence < before + _SETTLED or self.retunes == _MOST_RETUNES:
+        self._fit(verdicts.priors.take(kept, axis=0))
+        if len(kept) == count:
             channels = [self.channels[slot] for slot in slots]
             self.result = Selection(
                 priors=dict(zip(channels, self.priors, strict=False)),
@@ -171,11 +164,13 @@ class _Search:
             )
 
     def _fit(self, priors: Floats) -> None:
-        count, size = priors.shape[:2]
-        columns, each = self.past[self.chosen].ravel(), np.arange(count)
-        self.priors, self.precisions, self.chosen_rows = priors, np.linalg.inv(priors), self.gram[columns]
+        columns = self.past.take(self.chosen, axis=0).ravel()
+        self.priors, self.chosen_rows = priors, self.gram.take(columns, axis=0)
+        self.precisions, prior_log_det = invert(priors)
         normal = self.chosen_rows.take(columns, axis=1)
-        normal.reshape(count, size, count, size)[each, :, each] += self.precisions
+        for place, precision in enumerate(self.precisions):
+            block = slice(place * len(precision), (place + 1) * len(precision))
+            normal[block, block] += precision
         self.fitted = posterior(normal, self.chosen_rows[:, self.target], self.alone[0, -1, -1])
-        log_det = self.fitted.log_determinant + 2 * np.log(np.linalg.cholesky(priors).diagonal(0, 1, 2)).sum()
+        log_det = self.fitted.log_determinant + prior_log_det
         self.log_evidence = -(log_det + self.rows * np.log(self.fitted.residual)) / 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -91,13 +92,18 @@ def find_copies(series: Floats) -> dict[int, int]:
     steps = np.diff(series)
     steps /= np.sqrt(np.vecdot(steps, steps) + 1e-300)[:, None]
     # Copies agree on any few projections, which spares comparing all pairs in full.
-    sketches = steps @ np.random.default_rng(0).standard_normal((steps.shape[1], 12))
+    sketches = steps @ _projections(steps.shape[1])
     sketches /= np.sqrt(np.vecdot(sketches, sketches) + 1e-300)[:, None]
     copies: dict[int, int] = {}
     for later, earlier in np.argwhere(np.tril(np.abs(sketches @ sketches.T), -1) > 0.99).tolist():
         if later not in copies and abs(steps[later] @ steps[earlier]) > _SAME:
             copies[later] = earlier
     return copies
+
+
+@lru_cache(maxsize=1)
+def _projections(rows: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((rows, 12))
 
 
 def hold_last(series: Floats, missing: Bools) -> Floats:
@@ -127,7 +133,7 @@ def _spikes(series: Floats) -> Bools:
     spikes = np.zeros(series.shape, bool)
     for values, marked in zip(series, spikes, strict=True):
         # Mirrored, so that the first and last readings have two neighbours too.
-        steps = np.diff(values, prepend=values[1], append=values[-2])
+        steps = np.diff(np.concatenate([values[1:2], values, values[-2:-1]]))
         sizes, rank = np.abs(steps), int(0.9 * len(steps))
         typical = np.partition(sizes, rank)[rank] / 1.645
         far = np.flatnonzero((sizes > _SPIKE * typical) & (typical > 0)).tolist()
@@ -149,6 +155,6 @@ def at_a_limit(values: Floats) -> Bools:
         if np.count_nonzero(resting := values == limit) > 0.02 * len(values):
             near = values[np.abs(values - limit) < 0.1 * (high - low)]
             pinned |= resting & (len(np.unique(near)) > 10)
-    if np.count_nonzero(pinned) > 0.6 * len(values):
+    if not 0 < np.count_nonzero(pinned) <= 0.6 * len(values):
         return np.zeros_like(pinned)
     return pinned | np.roll(pinned, 1)
