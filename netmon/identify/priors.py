@@ -16,6 +16,7 @@ Edge = tuple[int, int]  # (source, target), as signals' numbers
 
 _USUAL_SOURCES = 1.5
 _USUAL_LINKS = 4  # the usual forms count as this many links seen
+_BEYOND_DOUBT = 10.0  # nats; with less, a link would vouch for itself by teaching its own form
 # The priors are tuned on the data that they then judge. This many nats against each link restore the calibration.
 _CAUTION = 0.55
 # Sampling a chain k → m → j leaves a trace of k → j, of up to this share of the two links' strengths multiplied.
@@ -103,8 +104,10 @@ def _share(log_bayes_factors: Floats, count: int, expected: float, weight: float
 
 def learn_responses(book: Dictionary, verdicts: Sequence[Verdicts]) -> Dictionary:
     """A plant's links resemble each other: move the prior towards the forms and sizes of those found."""
-    counts = np.concatenate([each.forms for each in verdicts]).sum(axis=0)
-    weights = book.likeness @ counts + _USUAL_LINKS * book.weights
+    forms = np.concatenate([each.forms for each in verdicts])
+    beyond_doubt = np.concatenate([each.log_bayes_factors for each in verdicts]) > _BEYOND_DOUBT
+    weights = book.likeness @ forms[beyond_doubt].sum(axis=0) + _USUAL_LINKS * book.weights
+    counts = forms.sum(axis=0)
     seen = np.array([counts[: len(book.kernels)].sum(), counts[len(book.kernels) :].sum()])
     logs = np.concatenate([each.sizes for each in verdicts]).clip(max=[0.4, 1.5]).sum(axis=0)
     # The prior's mean is 1.3 times its geometric mean.
