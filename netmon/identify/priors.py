@@ -18,9 +18,9 @@ _USUAL_SOURCES = 1.5
 _USUAL_LINKS = 4  # the usual forms count as this many links seen
 _BEYOND_DOUBT = 10.0  # nats; with less, a link would vouch for itself by teaching its own form
 # The priors are tuned on the data that they then judge. This many nats against each link restore the calibration.
-_CAUTION = 0.55
+_CAUTION = 0.4
 # Sampling a chain k → m → j leaves a trace of k → j, of up to this share of the two links' strengths multiplied.
-_TRACE = 0.25
+_TRACE = 0.17
 # Its neighbours give away what a slowly read signal did meanwhile, and so seem to act up to this strongly in its place.
 _BYPASS = 0.015
 # An input that clearly drives one signal is this many nats less likely to drive another directly.
