@@ -1,6 +1,6 @@
 """The first search for some targets' sources, which is most of a fit's work and needs nothing from other targets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class Target(NamedTuple):
     own: int  # its channel
     barred: frozenset[int] | None  # the signals that may not drive it; None for all
     required: frozenset[int]
+    start: Mapping[int, Floats]  # the channels that an earlier fit chose, and their priors; may be empty
 
 
 class Window(NamedTuple):
@@ -67,7 +68,8 @@ class _Discovery:
         """Search among the signals that the residual follows, and screen again whenever it has changed."""
         tried: list[set[int]] = [set() for _ in self.targets]
         moving = list(range(len(self.targets)))
-        left = whitened[[target.own for target in self.targets]].astype(float)
+        self._search({place: self._allowed(place, list(t.start)) for place, t in enumerate(self.targets) if t.start})
+        left = np.array([self.residuals.get(place, whitened[t.own]) for place, t in enumerate(self.targets)], float)
         for _ in range(_SCREENINGS):
             offers = {}
             for place, listed in zip(moving, shortlists(whitened, left, self.window.design.basis.span), strict=True):
@@ -106,7 +108,7 @@ class _Discovery:
                 self.targets[place].own,
                 dict.fromkeys(signals, self.window.log_odds) | dict.fromkeys(self.targets[place].required, np.inf),
                 rows[place] if rows else self._rows(place, signals, 0.9),
-                self.found[place].priors if place in self.found else {},
+                self.found[place].priors if place in self.found else self.targets[place].start,
             )
             for place, signals in offers.items()
         ]

@@ -21,7 +21,7 @@ _FLAT_FROM = 3.7
 _KERNEL_SCALES = np.array([0.7, 2.1, 6.3])
 _SHAPE_SCALES = np.array([0.4, 1.2, 3.6])
 # A shape is never exactly right: this much of the broadest kernel goes with it.
-_SHAPE_SLACK = 0.01
+_SHAPE_SLACK = 0.02
 
 identity = cache(np.identity)
 

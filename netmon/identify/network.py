@@ -11,6 +11,7 @@ from netmon.identify.basis import LagBasis
 from netmon.identify.design import Design
 from netmon.identify.discovery import Target, Window, discover
 from netmon.identify.kernels import dictionary
+from netmon.identify.predictor import Predictor
 from netmon.identify.priors import Edge, LinkPrior
 from netmon.identify.screening import unit_energy, whiten
 from netmon.identify.search import Selection, Task, select
@@ -51,7 +52,12 @@ class Network:
     """Signal k's past is channel k."""
 
     def __init__(
-        self, signals: Signals, knowledge: Knowledge, executor: Executor | None, progress: Progress | None
+        self,
+        signals: Signals,
+        knowledge: Knowledge,
+        executor: Executor | None,
+        progress: Progress | None,
+        earlier: Mapping[str, Predictor],
     ) -> None:
         count, rows = signals.series.shape
         self.signals, self.executor = signals, executor
@@ -85,7 +91,7 @@ class Network:
         wandering = frozenset(np.flatnonzero(np.vecdot(steps, steps) < 30).tolist())
         self.links = LinkPrior(count, read, held, self.inputs, required, wandering)
         self.book = dictionary(basis)
-        self.found, residuals = self._discover(progress)
+        self.found, residuals = self._discover([self._start(earlier.get(name), number) for name in number], progress)
         self.noise_scale = np.sqrt([found.noise_variance for found in self.found])
         self.innovations = unit_energy(residuals)
         self.innovations[list(self.copies)] = 0
@@ -149,7 +155,16 @@ class Network:
             jobs.append(self.executor.submit(select, part, self.book, some))
         return [selection for job in jobs for selection in job.result()]
 
-    def _discover(self, progress: Progress | None) -> tuple[list[Selection], Floats]:
+    def _start(self, earlier: Predictor | None, number: Mapping[str, int]) -> dict[int, Floats]:
+        """An earlier predictor's priors, in this window's units."""
+        if earlier is None or len(earlier.terms[0].weights) != self.design.basis.size:
+            return {}
+        lagged = {number[term.source]: term for term in earlier.terms if term.source in number and not term.same_row}
+        return {k: term.prior * self.signals.scale[k] ** 2 / earlier.noise_variance for k, term in lagged.items()}
+
+    def _discover(
+        self, starts: Sequence[Mapping[int, Floats]], progress: Progress | None
+    ) -> tuple[list[Selection], Floats]:
         count = len(self.own)
         barred, required = [{j, *self.copies} for j in range(count)], [set[int]() for _ in range(count)]
         for edges, sources in ((self.forbidden, barred), (self.links.required, required)):
@@ -160,6 +175,7 @@ class Network:
                 own,
                 None if j in self.inputs or j in self.copies else frozenset(barred[j]),
                 frozenset(required[j] - {j}),
+                starts[j],
             )
             for j, own in enumerate(self.own)
         ]

@@ -9,7 +9,7 @@ from netmon.identify.couplings import find_couplings
 from netmon.identify.network import Network, Progress
 from netmon.identify.noise import separate_noise
 from netmon.identify.orientation import orient
-from netmon.identify.predictor import NetworkFit
+from netmon.identify.predictor import NetworkFit, Predictor
 from netmon.identify.priors import Edge
 from netmon.identify.refine import refine
 from netmon.identify.search import SingularError
@@ -26,14 +26,21 @@ _HIGHEST_FLOOR = 0.04
 
 
 def fit_network(
-    recording: Recording, knowledge: Knowledge, executor: Executor | None = None, progress: Progress | None = None
+    recording: Recording,
+    knowledge: Knowledge,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    earlier: Mapping[str, Predictor] = {},
 ) -> NetworkFit:
-    """An `executor` shares out a large plant's work, and does not change the answer."""
+    """An `executor` shares out a large plant's work, and does not change the answer.
+
+    The searches start from the `earlier` predictors, of an overlapping window. These rows alone judge each link.
+    """
     singular: dict[str, str] = {}
     while (signals := prepare(recording, knowledge, singular)).names:
         try:
             with one_blas_thread():
-                return _improve(Network(signals, knowledge, executor, progress), recording.period)
+                return _improve(Network(signals, knowledge, executor, progress, earlier), recording.period)
         except SingularError as error:
             owners = [*range(len(signals.names)), *signals.excitations]  # of the targets' own channels
             singular[signals.names[owners[error.args[0]]]] = "so free of noise that its model cannot be computed"

@@ -1,13 +1,14 @@
 """The slow work, which the monitor asks for and someone else does."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from netmon.identify.predictor import NetworkFit, Predictor
 from netmon.identify.sseh import fit_network
 from netmon.model.knowledge import Knowledge
 from netmon.model.recording import Recording
-from netmon.model.topology import Topology
 from netmon.monitor.learning.baseline import Baseline
 from netmon.monitor.learning.lesson import Syllabus, learn, restricted
 
@@ -18,6 +19,7 @@ class FitRequest:
     recording: Recording
     knowledge: Knowledge
     syllabus: Syllabus | None = None
+    earlier: Mapping[str, Predictor] = field(default_factory=dict)  # of the last scheduled fit
 
     @property
     def purpose(self) -> Literal["baseline", "topology"]:
@@ -27,13 +29,12 @@ class FitRequest:
 @dataclass(frozen=True, eq=False)
 class FitResult:
     id: int
-    found: Baseline | Topology
+    found: Baseline | NetworkFit
 
 
 def run_fit(request: FitRequest, executor: Executor | None = None) -> FitResult:
     recording = request.recording
     if request.syllabus:
         return FitResult(request.id, learn(recording, request.knowledge, request.syllabus, executor))
-    return FitResult(
-        request.id, fit_network(recording, restricted(request.knowledge, recording.names), executor).topology
-    )
+    knowledge = restricted(request.knowledge, recording.names)
+    return FitResult(request.id, fit_network(recording, knowledge, executor, earlier=request.earlier))

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from netmon.identify.predictor import NetworkFit, Predictor
 from netmon.model.action import Action, ActionRecord
 from netmon.model.errors import NetmonError
 from netmon.model.event import Event
@@ -48,6 +49,7 @@ class Monitor:
         self._counts: Counter[str] = Counter()
         self._waiting: list[Event] = []
         self._topology: Topology | None = None
+        self._predictors: Mapping[str, Predictor] = {}  # that go with it, for the next fit to start from
         self._requests = 0
         self._lesson: tuple[int, int] | None = None  # the request that is out for a lesson, and the lesson's number
         self._taught: tuple[int, Baseline | None] | None = None  # its result; None if it has failed for good
@@ -99,13 +101,14 @@ class Monitor:
             self._counts["skipped_fits"] += due - 1
             self._requests += 1
             self._survey, self._surveyed = self._requests, self._surveyed + due * every
-            requests.append(FitRequest(self._requests, self.recent(self.config.window), self.config.knowledge))
+            rows = self.recent(self.config.window)
+            requests.append(FitRequest(self._requests, rows, self.config.knowledge, earlier=self._predictors))
         return requests
 
     def deliver(self, result: FitResult) -> list[Event]:
-        if isinstance(result.found, Topology):
+        if isinstance(result.found, NetworkFit):
             if result.id == self._survey:
-                self._survey, self._topology = None, result.found
+                self._survey, self._topology, self._predictors = None, result.found.topology, result.found.predictors
         elif self._lesson and result.id == self._lesson[0]:
             self._taught, self._lesson = (self._lesson[1], result.found), None
         return self._advance()
@@ -114,7 +117,7 @@ class Monitor:
         """A fit has failed. A lesson is asked for again, and a topology waits for its next turn."""
         self._counts["failed_fits"] += 1
         if request == self._survey:
-            self._survey = None
+            self._survey, self._predictors = None, {}
         elif self._lesson and request == self._lesson[0]:
             number, self._lesson, order = self._lesson[1], None, self._learner.plan.order
             if order and order.number == number and self._learner.give_up(reason):

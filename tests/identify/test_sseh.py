@@ -12,6 +12,9 @@ from hypothesis.extra.numpy import arrays
 
 import netmon
 from netmon.identify import search
+from netmon.identify.sseh import fit_network
+from netmon.model.knowledge import Knowledge
+from netmon.model.recording import Recording
 from netmon_sim import Simulation, preset, random_plant
 from netmon_sim.networks import Filter, five_node, lag_and_dead_time, random_network
 from tests.support import hard_plants as plants
@@ -242,3 +245,13 @@ def test_workers_do_not_change_the_answer():
     np.testing.assert_allclose([link.gain for link in spread.links], [link.gain for link in alone.links])
     assert len(plant.errors(alone)) < 0.12 * len(plant.links)
     assert done[-1] == 160
+
+
+@pytest.mark.parametrize("signals", [10, 80], ids=["all pairs", "screened"])
+def test_a_fit_that_starts_from_another_plants_takes_over_none_of_its_links(signals):
+    before, now = (random_network(seed, signals).simulate(2000, seed) for seed in (0, 1))
+    earlier = fit_network(Recording(tuple(before.names), 1e3 * before.values, 1.0), Knowledge()).predictors
+    recording = Recording(tuple(now.names[:-1]), now.values[:, :-1], 1.0)
+    cold, warm = (directed(fit_network(recording, Knowledge(), earlier=each).topology) for each in ({}, earlier))
+    assert len(cold) > signals
+    assert len(cold ^ warm) <= 0.03 * len(cold)

@@ -31,7 +31,8 @@ class Bars:
 
     @property
     def pair_screen(self) -> tuple[float, float]:
-        return SUMMARY_COLUMNS + 1.2 * self.pair, 0.95 * self.pair
+        """The same for a new link: on its source's past, and on the difference between its ends."""
+        return SUMMARY_COLUMNS + 1.55 * self.pair, 0.95 * self.pair
 
 
 # The bound is not tight, since the tests run once a block and an alert must beat its rivals too. A new link

@@ -16,7 +16,7 @@ from netmon.monitor.learning.refit import square_root
 
 _SIZE_SPREAD = 0.3  # how far a response's size may be from the one fitted
 _MOST = 3
-_LEAST_SCORE = 0.5  # of the screen's bar
+_LEAST_SCORE = 0.42  # of the screen's bar
 _LEAST_EVIDENCE = 2.0
 _FEWEST_ROWS = 24
 # In nats: the source's past, its difference from the target, or its present too.
