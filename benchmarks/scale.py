@@ -3,12 +3,14 @@
 Two parts run only on request: `cores` compares wall times, and so needs an idle machine, and `dask` takes minutes.
 """
 
+import asyncio
 import multiprocessing
 import os
 import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -18,8 +20,11 @@ from support.cases import Case, directed, process
 from support.measure import NETMON, in_parts, least_seconds, process_seconds, run, table, timed
 
 import netmon
-from netmon.model.knowledge import Pair
+from netmon.model.knowledge import Knowledge, Pair
+from netmon.model.recording import Recording
+from netmon.monitor.fits import FitRequest, run_fit
 from netmon.publish.export import topology_json
+from netmon.service.workers import Workers
 
 ROWS = 5000
 HOST = "127.0.0.1"
@@ -112,8 +117,21 @@ def cores(folder: Path) -> None:
         output, cost = run(*NETMON, "detect", file, "--workers", workers)
         return output, cost.wall
 
+    def from_the_daemons_worker(workers: int) -> tuple[str, float]:
+        warm_up, job = (
+            partial(run_fit, FitRequest(0, Recording(tuple(each.names), each.values, 1.0), Knowledge()))
+            for each in (tiny(), case)
+        )
+        with closing(Workers(workers, None, 600)) as worker:
+            asyncio.run(worker.run(warm_up))
+            began = time.monotonic()
+            result = asyncio.run(worker.run(job))
+            spent = time.monotonic() - began
+        return topology_json(result.found.topology), spent
+
     def compare() -> Iterator[list[object]]:
-        for name, way in ("Python", from_python), ("command line", from_command_line):
+        ways = {"Python": from_python, "command line": from_command_line, "daemon's worker": from_the_daemons_worker}
+        for name, way in ways.items():
             (answer, one), (again, two) = way(1), way(2)
             yield [name, one, two, one / two, "yes" if answer == again else "NO"]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netmon.identify.basis import LagBasis
+from netmon.identify.correlations import lagged_gram
 from netmon.model.arrays import Bools, Floats, Ints
 
 # As if each channel had this much sensor noise, in variance: exact copies and formulas would be singular.
@@ -16,6 +17,8 @@ _SHORT_GAP = 5
 _SHARE_FOR_SHORT_GAPS = 0.05
 # Up to this many signals, one Gram matrix of them all is cheaper than one per target.
 FEW_SIGNALS = 60
+# From this many rows, a Gram matrix is cheaper by way of Fourier transforms.
+LONG_RECORD = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Design:
         self.series: dict[int, Floats] = {}
         self.missing: dict[int, Bools] = {}
         self.unreliable: dict[int, Bools] = {}
+        self._trend_products: dict[int, Floats] = {}
         self.add(series, missing)
         self._columns = [trends[:, self.warm_up :]]
         self._products = self._projected = self._columns[0] @ self._columns[0].T
@@ -52,6 +56,7 @@ class Design:
         """Enough to regress on these channels, and small enough to send to another process."""
         part = copy(self)
         part.series, part.missing, part.unreliable = {c: self.series[c] for c in channels}, {}, {}
+        part._trend_products = {}
         return part
 
     def usable_rows(self, channels: Sequence[int]) -> Bools:
@@ -70,9 +75,13 @@ class Design:
             if self.shared:
                 keep = np.r_[np.arange(trends), trends + blocks.ravel()]
                 products = self._products[keep][:, keep]
-            else:
+            elif len(rows) < LONG_RECORD:
                 columns = self._blocks(channels, self.trends)
                 products = columns @ columns.T
+            else:
+                across = np.concatenate([self._with_trends(channel) for channel in channels], axis=1)
+                lagged = lagged_gram(self.basis, np.array([self.series[c] for c in channels]), self.warm_up)
+                products = np.block([[self._products, across], [across.T, lagged]])
             if len(unused):
                 columns = self._blocks(channels, self.trends, unused)
                 products -= columns @ columns.T
@@ -91,6 +100,11 @@ class Design:
         left = series[0] - weights.ravel() @ self.basis.features(series, series[:, :1]).reshape(weights.size, -1)
         trends = self.trends * rows
         return left * rows - _solve_trends(trends @ trends.T, trends @ left) @ trends
+
+    def _with_trends(self, channel: int) -> Floats:
+        if channel not in self._trend_products:
+            self._trend_products[channel] = self._columns[0] @ self._blocks([channel], self.trends[:0]).T
+        return self._trend_products[channel]
 
     def _extend_shared(self) -> None:
         known = (len(self._products) - len(self.trends)) // (self.basis.size + 1)

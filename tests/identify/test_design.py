@@ -9,9 +9,10 @@ ROWS = 300
 TRENDS = np.array([np.ones(ROWS), np.linspace(-1, 1, ROWS)])
 
 
-@pytest.mark.parametrize("signals", [4, FEW_SIGNALS + 1])
+@pytest.mark.parametrize(("signals", "long_from"), [(4, ROWS), (FEW_SIGNALS + 1, ROWS + 1), (FEW_SIGNALS + 1, ROWS)])
 @pytest.mark.parametrize("gap", [slice(0), slice(100, 140)])
-def test_the_gram_matrix_is_that_of_the_detrended_usable_rows(signals, gap):
+def test_the_gram_matrix_is_that_of_the_detrended_usable_rows(signals, long_from, gap, monkeypatch):
+    monkeypatch.setattr("netmon.identify.design.LONG_RECORD", long_from)
     rng = np.random.default_rng(0)
     series, missing = rng.normal(size=(signals + 1, ROWS)), np.zeros((signals + 1, ROWS), bool)
     missing[1, gap] = True

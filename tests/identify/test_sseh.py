@@ -62,6 +62,15 @@ def test_missed_and_false_links_are_few(make, errors_a_plant):
     assert np.mean([len(make(seed).errors()) for seed in SEEDS]) <= errors_a_plant
 
 
+def test_a_long_record_of_a_large_plant_with_a_formula_in_it_gives_the_same_links_by_either_route(monkeypatch):
+    plant = of_network(random_network(0, 62, lag_and_dead_time, noise_poles=(0.99, 0.9999)), 9000, 0)
+    plant.signals["formula"] = lag(next(iter(plant.signals.values())), 50)
+    by_transforms = plant.detect()
+    monkeypatch.setattr("netmon.identify.design.LONG_RECORD", 10_000)
+    assert directed(by_transforms) == directed(plant.detect())
+    assert any(link.target == "formula" for link in by_transforms.links)
+
+
 def test_a_slowly_read_tank_is_not_bypassed():
     bypasses = 0
     for seed in range(6):
