@@ -23,8 +23,21 @@ from netmon.model.knowledge import Pair
 
 Peers = dict[str, Callable[[Sequence[peers.Question]], list]]
 PROBABILITY_EDGES = (0.7, 0.9, 0.99)
+RATES = (1, 2, 5, 10)
 FEWEST_ROWS = 500
 RECORDING_LAGS = 5
+
+
+def on_mixed_rates(seeds: int) -> None:
+    def errors(make: Callable[[int], Case], every: int) -> float:
+        counts = []
+        for case in map(make, range(seeds)):
+            case.values[np.arange(len(case.values)) % every > 0, ::3] = np.nan
+            counts.append(len(directed(case.detect()) ^ case.links))
+        return float(np.mean(counts))
+
+    rows = ([name, *(errors(FAMILIES[name], every) for every in RATES)] for name in ("tanks", "process", "fast"))
+    table("Link errors where every third signal is read once in so many rows", ["Family", *map(str, RATES)], rows, 1)
 
 
 def on_plants(others: Peers, seeds: int, shared: int) -> None:
@@ -136,6 +149,7 @@ def main() -> None:
             on_recordings(others, options.recordings)
         else:
             on_plants(others, options.seeds, min(options.seeds, options.peer_seeds))
+            on_mixed_rates(min(options.seeds, 30))
 
 
 if __name__ == "__main__":
