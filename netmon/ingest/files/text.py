@@ -28,12 +28,15 @@ def read_bytes(path: Path, count: int = -1) -> bytes:
 
 def as_utf8(data: bytes, encoding: str | None = None) -> bytes:
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
+    # Past their header most tables are ASCII, which says nothing of the encoding and is slow to ask about.
+    rest = (data[start : start + PREVIEW_BYTES] for start in range(PREVIEW_BYTES, len(data), PREVIEW_BYTES))
+    telling = data[:PREVIEW_BYTES] if all(map(bytes.isascii, rest)) else data
     # The library scores by how much a text looks like prose, which a table of numbers never does.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=math.inf)
+    matches = charset_normalizer.from_bytes(telling, cp_isolation=encodings, threshold=math.inf)
     match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise NetmonError(f"is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}; name its --encoding")
-    return data if match.encoding == "utf_8" else match.output()
+    return data if match.encoding == "utf_8" else data.decode(match.encoding, "replace").encode()
 
 
 def head(data: bytes) -> str:
