@@ -117,20 +117,21 @@ def cores(folder: Path) -> None:
         output, cost = run(*NETMON, "detect", file, "--workers", workers)
         return output, cost.wall
 
-    def from_the_daemons_worker(workers: int) -> tuple[str, float]:
-        warm_up, job = (
-            partial(run_fit, FitRequest(0, Recording(tuple(each.names), each.values, 1.0), Knowledge()))
-            for each in (tiny(), case)
-        )
+    async def from_the_daemons_worker(workers: int) -> tuple[str, float]:
         with closing(Workers(workers, None, 600)) as worker:
-            asyncio.run(worker.run(warm_up))
-            began = time.monotonic()
-            result = asyncio.run(worker.run(job))
-            spent = time.monotonic() - began
+            for each in tiny(), case:  # the first one starts the worker
+                request = FitRequest(0, Recording(tuple(each.names), each.values, 1.0), Knowledge())
+                began = time.monotonic()
+                result = await worker.run(partial(run_fit, request))
+                spent = time.monotonic() - began
         return topology_json(result.found.topology), spent
 
     def compare() -> Iterator[list[object]]:
-        ways = {"Python": from_python, "command line": from_command_line, "daemon's worker": from_the_daemons_worker}
+        ways = {
+            "Python": from_python,
+            "command line": from_command_line,
+            "daemon's worker": lambda workers: asyncio.run(from_the_daemons_worker(workers)),
+        }
         for name, way in ways.items():
             (answer, one), (again, two) = way(1), way(2)
             yield [name, one, two, one / two, "yes" if answer == again else "NO"]
