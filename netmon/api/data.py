@@ -17,6 +17,7 @@ from netmon.model.duration import parse_duration
 from netmon.model.errors import NetmonError
 from netmon.model.patterns import fits
 from netmon.model.recording import Recording
+from netmon.model.text import did_you_mean
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = Recording | FilePath | Sequence[FilePath] | ArrayLike  # data frames are array-like
@@ -99,7 +100,8 @@ class _Choice:
 
     def check(self) -> None:
         for pattern in self._unmatched:
-            raise NetmonError(f"no signal matches {pattern!r}; the first ones are {list(self._seen)[:8]}")
+            hint = did_you_mean(pattern, self._seen) or f"; the first ones are {list(self._seen)[:8]}"
+            raise NetmonError(f"no signal matches {pattern!r}{hint}")
 
     def _matches(self, name: str, patterns: Sequence[str]) -> bool:
         hits = [pattern for pattern in patterns if fits(pattern, name, self.rename(name))]

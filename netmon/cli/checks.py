@@ -83,11 +83,14 @@ def _signals(settings: Settings, survey: Survey, learned: Sequence[str]) -> Iter
     unmatched = [pattern for pattern in patterns if pattern not in heard and not fits(pattern, *heard)]
     for subject, complaint, expected in (
         ("names", "in the settings, but not heard", settings.named_signals),
-        ("baseline", "learned, but not heard", set(learned)),
+        ("baseline", "learned, but not heard (see [signals.rename])", set(learned)),
         ("tag list", "listed, but not heard", set(catalog.tags.info)),
         ("patterns", "no signal that was taken fits", set(unmatched)),
     ):
         if names := sorted(expected - catalog.names):
             more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
             hint = did_you_mean(names[0], catalog.names - expected)
-            yield Outcome(subject, "doubt", f"{complaint}: {', '.join(names[:_NAMES_SHOWN])}{more}{hint}")
+            detail = f"{complaint}: {', '.join(names[:_NAMES_SHOWN])}{more}{hint}"
+            yield Outcome(
+                subject, "failed" if subject == "baseline" and len(names) == len(learned) else "doubt", detail
+            )

@@ -209,6 +209,8 @@ class Sentry:
                     self.watch.restart(model.key, row)
             return self.resolve(alert, row, wording.signal_return(name, alert.event.kind)) if alert else []
         message = wording.signal_alert(name, diagnosis.ailment, diagnosis.value, self._moment(diagnosis.onset))
+        if diagnosis.ailment == "stale":
+            message += wording.other_name(name, self.window.columns.keys() - self.baseline.profiles.keys())
         event = self._event(cast(Kind, f"signal_{diagnosis.ailment}"), None, name, message, diagnosis.onset, row)
         return self._fire(Alert(event, diagnosis.onset), row)
 

@@ -123,6 +123,13 @@ def test_live_rows_after_a_baseline_without_dates_give_no_alert_from_1970():
     assert "2027" in event.message
 
 
+def test_a_signal_that_comes_under_a_longer_name_is_pointed_out():
+    rig = Rig()
+    rig.feed(VALUES, 2300)
+    (event,) = rig.monitor.feed(Recording((*NAMES[:-1], f"site/{NAMES[-1]}"), VALUES[1800:2200], 1.0, 2400))
+    assert f"If it now comes as site/{NAMES[-1]}" in event.message
+
+
 def test_newer_or_damaged_state_is_refused():
     rig = Rig()
     rig.feed(VALUES, 2100)

@@ -187,7 +187,7 @@ class Desk:
     def _undo(self, subject: str) -> tuple[str, list[Event]]:
         place = next((k for k, deed in enumerate(self.deeds) if deed.record.id == subject), None)
         if place is None:
-            raise NetmonError(f"{subject!r} is not among the last {ACTIONS_KEPT} actions")
+            raise NetmonError(f"{subject!r} is not among the last {ACTIONS_KEPT} actions, whose ids are like n-1")
         deed, sentry = self.deeds[place], self.sentry
         action = deed.record.action
         if deed.record.undone or action.kind == "undo":

@@ -1,5 +1,6 @@
 """The sentences that an operator reads."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from netmon.model.duration import FIRST_DATE, format_duration
@@ -48,6 +49,12 @@ def signal_alert(name: str, ailment: Ailment, value: float, since: str) -> str:
     if ailment == "saturated":
         return f"{name} has stood at {value:.6g}, at or past the end of its usual range, since {since}."
     return f"{name} has stood at {value:.6g} since {since}: a frozen sensor, or a loop left in manual."
+
+
+def other_name(name: str, newcomers: Iterable[str]) -> str:
+    """A historian's names often lack the prefix that the broker's have."""
+    alike = min((new for new in newcomers if new.endswith(f"/{name}") or name.endswith(f"/{new}")), default=None)
+    return f" If it now comes as {alike}, give it its learned name under [signals.rename]." if alike else ""
 
 
 def signal_return(name: str, was: str) -> str:

@@ -31,14 +31,14 @@ def test_a_working_configuration_passes_with_its_doubts_and_alerts_nobody(mosqui
     assert not (tmp_path / "state").exists()
 
 
-def test_a_baseline_under_other_names_is_a_doubt(mosquitto, tmp_path):
+def test_a_baseline_under_other_names_fails(mosquitto, tmp_path):
     history = tmp_path / "history.csv"
     history.write_text(netmon("simulate", "three_tanks", "--rows", 500).stdout.replace("level1", "/tank/level", 1))
     netmon("learn", history, "--state", tmp_path / "state")
     with chatter(mosquitto.port):
         done = netmon("check", "--broker", mosquitto.url, "--state", tmp_path / "state", "--seconds", 1)
     (line,) = (line for line in done.stdout.splitlines() if " baseline:" in line)
-    assert line.startswith("doubt")
+    assert (done.returncode, line.split()[0]) == (1, "failed")
     assert line.endswith("did you mean 'plant/tank/level'?")
 
 
