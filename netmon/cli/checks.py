@@ -49,9 +49,10 @@ def _state(settings: Settings) -> tuple[Outcome, Sequence[str]]:
     """Also gives the signals of the stored baseline."""
     database = StateFolder(folder := settings.state.absolute()).database
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110 (never raises)
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        problem = f"{nearest} is no folder that this user may write in; change it, or --state"
+        return Outcome("state", "failed", problem), ()
     try:
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-            raise NetmonError(f"{nearest} is no folder that this user may write in; change it, or --state")
         parts = store.read(database, events=0).parts if database.exists() else {}
     except NetmonError as error:
         return Outcome("state", "failed", str(error)), ()

@@ -46,12 +46,12 @@ def posterior(normal: Floats, cross: Floats, energy: float) -> Posterior:
     return Posterior(explained @ root, root, energy - explained @ explained, 2 * np.log(factor.diagonal()).sum())
 
 
-def invert(blocks: Floats) -> tuple[Floats, float]:
-    """A few small covariances' inverses, and the sum of their log determinants. numpy's calls would cost more."""
-    factors, inverses, failed = zip(*(lapack.dposv(block, identity(len(block))) for block in blocks), strict=True)
+def invert(blocks: Floats) -> Floats:
+    """A few small covariances' inverses. numpy's call would cost more."""
+    _, inverses, failed = zip(*(lapack.dposv(block, identity(len(block))) for block in blocks), strict=True)
     if any(failed):
         raise np.linalg.LinAlgError("a covariance is not positive definite")
-    return np.array(inverses), 2 * np.log([factor.diagonal() for factor in factors]).sum()
+    return np.array(inverses)
 
 
 class Verdicts(NamedTuple):

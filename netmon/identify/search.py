@@ -97,7 +97,7 @@ class _Search:
         self.gram, self.past, self.rows, self.target = moments.gram, moments.past, moments.rows, moments.present[0]
         self.bordered = np.concatenate([self.past, np.full((len(self.past), 1), self.target)], axis=1)
         self.alone = self.gram.take(self.bordered[:, :, None] * len(self.gram) + self.bordered[:, None, :])
-        own_left = 1 / invert(self.alone[:1])[0][0, -1, -1]
+        own_left = 1 / invert(self.alone[:1])[0, -1, -1]
         self.alone[:, -1, -1] += _LEAST_NOISE * own_left
 
         loose = (book.kernels[0] + 0.1 * book.kernels[-1]) * self.rows / own_left
@@ -115,7 +115,7 @@ class _Search:
 
         # A chosen channel's are its posterior with its prior divided out.
         roots, means = self.fitted.root.T.reshape(count, size, -1), self.fitted.mean.reshape(count, size, 1)
-        precision = invert(roots @ roots.mT)[0]
+        precision = invert(roots @ roots.mT)
         cross = precision @ means
         self.left_without = self.fitted.residual + (cross * means).sum(axis=(1, 2))
         moments[:count, :size, :size] = precision * (1 + _ROUNDING * identity(size)) - self.precisions
@@ -157,7 +157,7 @@ class _Search:
                 posterior=self.fitted,
                 noise_variance=self.fitted.residual / self.rows,
                 usable=self.usable,
-                log_evidence=self.log_evidence - _TUNING_COST * count,
+                log_evidence=self._log_evidence() - _TUNING_COST * count,
                 log_bayes_factors=dict(zip(channels[1:], evidence[1:], strict=True)),
                 strengths=dict(zip(channels[1:], strengths[1:].tolist(), strict=False)),
                 verdicts=Verdicts(*(each[1:count].copy() for each in verdicts)),
@@ -165,12 +165,13 @@ class _Search:
 
     def _fit(self, priors: Floats) -> None:
         columns = self.past.take(self.chosen, axis=0).ravel()
-        self.priors, self.chosen_rows = priors, self.gram.take(columns, axis=0)
-        self.precisions, prior_log_det = invert(priors)
+        self.priors, self.precisions, self.chosen_rows = priors, invert(priors), self.gram.take(columns, axis=0)
         normal = self.chosen_rows.take(columns, axis=1)
         for place, precision in enumerate(self.precisions):
             block = slice(place * len(precision), (place + 1) * len(precision))
             normal[block, block] += precision
         self.fitted = posterior(normal, self.chosen_rows[:, self.target], self.alone[0, -1, -1])
-        log_det = self.fitted.log_determinant + prior_log_det
-        self.log_evidence = -(log_det + self.rows * np.log(self.fitted.residual)) / 2
+
+    def _log_evidence(self) -> float:
+        log_det = self.fitted.log_determinant + 2 * np.log(np.linalg.cholesky(self.priors).diagonal(0, 1, 2)).sum()
+        return float(-(log_det + self.rows * np.log(self.fitted.residual)) / 2)
